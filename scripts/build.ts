@@ -1,0 +1,3 @@
+import { buildWorker } from './build-worker.ts'
+
+await buildWorker('src/worker.ts', 'dist/worker', {})

@@ -1,0 +1,96 @@
+import { readFile } from 'node:fs/promises'
+import { dirname, join } from 'node:path'
+import { Miniflare, type MiniflareOptions, type WorkerOptions } from 'miniflare'
+import { parse } from 'smol-toml'
+import { migrate } from './migrate.ts'
+
+export interface HostOptions {
+  /** The package's folder, which holds `wrangler.toml`, `migrations/` and `dist/`. */
+  root: string
+  /** Where D1 and the journals are kept. */
+  dir: string
+  /** 0 takes a free one. */
+  port: number
+  variables: Record<string, string>
+  /** Miniflare options laid over those that `wrangler.toml` gives. */
+  overrides?: Partial<MiniflareOptions & WorkerOptions>
+}
+
+export interface Host {
+  url: string
+  miniflare: Miniflare
+  /** Runs the cron handler as if the time were `at`. */
+  sweep(at?: number): Promise<void>
+  stop(): Promise<void>
+}
+
+interface WranglerConfig {
+  name: string
+  main: string
+  compatibility_date: string
+  compatibility_flags: string[]
+  d1_databases: [{ binding: string; database_name: string; migrations_dir: string }]
+  durable_objects: { bindings: { name: string; class_name: string }[] }
+}
+
+const LOOPBACK = '127.0.0.1'
+
+/** Runs the built worker on workerd, with migrated local storage. */
+export async function startHost({
+  root,
+  dir,
+  port,
+  variables,
+  overrides,
+}: HostOptions): Promise<Host> {
+  const toml = await readFile(join(root, 'wrangler.toml'), 'utf8')
+  const config = parse(toml) as unknown as WranglerConfig
+  const [database] = config.d1_databases
+  const scriptPath = overrides?.scriptPath ?? join(root, config.main)
+  const objects = config.durable_objects.bindings.map(({ name, class_name: className }) => [
+    name,
+    { className, useSQLite: true },
+  ])
+  const miniflare = new Miniflare({
+    name: config.name,
+    modules: true,
+    scriptPath,
+    modulesRoot: dirname(scriptPath),
+    modulesRules: [{ type: 'CompiledWasm', include: ['**/*.wasm'] }],
+    compatibilityDate: config.compatibility_date,
+    compatibilityFlags: config.compatibility_flags,
+    bindings: variables,
+    d1Databases: { [database.binding]: database.database_name },
+    defaultPersistRoot: dir,
+    cf: false,
+    cache: false,
+    host: LOOPBACK,
+    port: 0,
+    unsafeTriggerHandlers: true,
+    // Callers reach the worker itself, and not Miniflare's entry worker with its debugging routes.
+    unsafeDirectSockets: [{ host: LOOPBACK, port }],
+    ...overrides,
+    durableObjects: { ...Object.fromEntries(objects), ...overrides?.durableObjects },
+  } as MiniflareOptions)
+  try {
+    await migrate(
+      await miniflare.getD1Database(database.binding),
+      join(root, database.migrations_dir),
+    )
+    return {
+      url: (await miniflare.unsafeGetDirectURL()).origin,
+      miniflare,
+      async sweep(at: number = Date.now()): Promise<void> {
+        const response = await miniflare.dispatchFetch(
+          `http://localhost/cdn-cgi/handler/scheduled?time=${at}`,
+        )
+        const outcome = await response.text()
+        if (!response.ok) throw new Error(`The sweep failed: ${outcome}`)
+      },
+      stop: () => miniflare.dispose(),
+    }
+  } catch (error) {
+    await miniflare.dispose().catch(() => {})
+    throw error
+  }
+}

@@ -1,0 +1,257 @@
+import type { FlightEvent } from '../contract/events.ts'
+import type { Page, PageQuery } from '../contract/fields.ts'
+import type { DryRun, Flight, FlightSummary, OpenWait } from '../contract/flight.ts'
+import type { Key, KeyQuery, KeyRequest, Me, NewKey, Ticket } from '../contract/keys.ts'
+import type { Plan } from '../contract/plan.ts'
+import type { Jwks, SignedReceipt } from '../contract/receipt.ts'
+import type {
+  DecisionRequest,
+  FlightQuery,
+  FlightRequest,
+  ForkRequest,
+  UltraRequest,
+  WaitQuery,
+} from '../contract/requests.ts'
+import type { CompleteRequest, Heartbeat, Lease } from '../contract/runner.ts'
+import type {
+  NewWebhook,
+  Route,
+  Seat,
+  Template,
+  Webhook,
+  WebhookRequest,
+} from '../contract/settings.ts'
+import type { Binding, StoredTopology, Topology, Validation } from '../contract/topology.ts'
+import type { UsageQuery, UsageRow } from '../contract/usage.ts'
+import { type EventOptions, followEvents } from './events.ts'
+import { type Call, type ClientOptions, send } from './http.ts'
+
+export interface WaitOptions extends Partial<WaitQuery> {
+  signal?: AbortSignal
+}
+
+export interface LaunchOptions extends WaitOptions {
+  /** A repeat under the same key gets the first flight, and pays nothing. */
+  idempotencyKey?: string
+}
+
+type Paging = Partial<PageQuery>
+
+/** A topology, or the text of its JSON or YAML file. */
+type Document = Topology | string
+
+const at = (base: string, id: string, rest = ''): string =>
+  `/v1/${base}/${encodeURIComponent(id)}${rest}`
+
+function launching(body: object, { idempotencyKey, signal, ...query }: LaunchOptions): Call {
+  return { body, query, signal, headers: { 'idempotency-key': idempotencyKey } }
+}
+
+/**
+ * The REST API, a method for each route. A refusal is thrown as a `Problem`.
+ *
+ * @example
+ * const client = new FlightClient({ url: 'http://127.0.0.1:8787', key })
+ * const flight = await client.launch({ task: 'Name this function', topologyId: 'pair-v1' }, { wait: 60 })
+ */
+export class FlightClient {
+  readonly #options: ClientOptions
+
+  constructor(options: ClientOptions) {
+    this.#options = options
+  }
+
+  async #json<T>(method: string, path: string, call?: Call): Promise<T> {
+    const response = await send(this.#options, method, path, call)
+    return (response.status === 204 ? undefined : await response.json()) as T
+  }
+
+  launch(request: FlightRequest, options: LaunchOptions = {}): Promise<Flight> {
+    return this.#json('POST', '/v1/flights', launching(request, options))
+  }
+
+  ultra(request: UltraRequest, options: LaunchOptions = {}): Promise<Flight> {
+    return this.#json('POST', '/v1/ultra', launching(request, options))
+  }
+
+  fork(id: string, request: ForkRequest = {}, options: LaunchOptions = {}): Promise<Flight> {
+    return this.#json('POST', at('flights', id, '/fork'), launching(request, options))
+  }
+
+  dryRun(body: FlightRequest): Promise<DryRun> {
+    return this.#json('POST', '/v1/flights', { body, query: { dryRun: true } })
+  }
+
+  dryRunUltra(body: UltraRequest): Promise<DryRun> {
+    return this.#json('POST', '/v1/ultra', { body, query: { dryRun: true } })
+  }
+
+  flight(id: string, { signal, ...query }: WaitOptions = {}): Promise<Flight> {
+    return this.#json('GET', at('flights', id), { query, signal })
+  }
+
+  flights(query: FlightQuery = {}): Promise<Page<FlightSummary>> {
+    return this.#json('GET', '/v1/flights', { query })
+  }
+
+  /** Fold these with `reduce` to follow a flight live. */
+  events(id: string, options: EventOptions = {}): AsyncGenerator<FlightEvent> {
+    return followEvents(this.#options, at('flights', id, '/events'), options)
+  }
+
+  plan(id: string): Promise<Plan> {
+    return this.#json('GET', at('flights', id, '/plan'))
+  }
+
+  receipt(id: string): Promise<SignedReceipt> {
+    return this.#json('GET', at('flights', id, '/receipt'))
+  }
+
+  cancel(id: string): Promise<Flight> {
+    return this.#json('POST', at('flights', id, '/cancel'))
+  }
+
+  decide(
+    id: string,
+    body: DecisionRequest,
+    { signal, ...query }: WaitOptions = {},
+  ): Promise<Flight> {
+    return this.#json('POST', at('flights', id, '/decisions'), { body, query, signal })
+  }
+
+  deleteFlight(id: string): Promise<void> {
+    return this.#json('DELETE', at('flights', id))
+  }
+
+  /** What waits for a person. */
+  waits(query: Paging = {}): Promise<Page<OpenWait>> {
+    return this.#json('GET', '/v1/waits', { query })
+  }
+
+  usage(query: UsageQuery = {}): Promise<Page<UsageRow>> {
+    return this.#json('GET', '/v1/usage', { query })
+  }
+
+  topologies(query: Paging & { archived?: boolean } = {}): Promise<Page<StoredTopology>> {
+    return this.#json('GET', '/v1/topologies', { query })
+  }
+
+  topology(id: string): Promise<StoredTopology> {
+    return this.#json('GET', at('topologies', id))
+  }
+
+  topologyVersions(id: string, query: Paging = {}): Promise<Page<StoredTopology>> {
+    return this.#json('GET', at('topologies', id, '/versions'), { query })
+  }
+
+  validateTopology(body: Document): Promise<Validation> {
+    return this.#json('POST', '/v1/topologies/validate', { body })
+  }
+
+  createTopology(body: Document): Promise<StoredTopology> {
+    return this.#json('POST', '/v1/topologies', { body })
+  }
+
+  /** With `version`, the save is refused if somebody else has saved since. */
+  updateTopology(id: string, body: Document, version?: number): Promise<StoredTopology> {
+    const headers = { 'if-match': version === undefined ? undefined : `"${version}"` }
+    return this.#json('PUT', at('topologies', id), { body, headers })
+  }
+
+  archiveTopology(id: string): Promise<void> {
+    return this.#json('DELETE', at('topologies', id))
+  }
+
+  templates(query: Paging = {}): Promise<Page<Template>> {
+    return this.#json('GET', '/v1/templates', { query })
+  }
+
+  template(key: string): Promise<Template> {
+    return this.#json('GET', at('templates', key))
+  }
+
+  putTemplate(key: string, text: string): Promise<Template> {
+    return this.#json('PUT', at('templates', key), { body: { text } })
+  }
+
+  deleteTemplate(key: string): Promise<void> {
+    return this.#json('DELETE', at('templates', key))
+  }
+
+  seats(query: Paging = {}): Promise<Page<Seat>> {
+    return this.#json('GET', '/v1/seats', { query })
+  }
+
+  seat(name: string): Promise<Seat> {
+    return this.#json('GET', at('seats', name))
+  }
+
+  putSeat(name: string, body: Binding): Promise<Seat> {
+    return this.#json('PUT', at('seats', name), { body })
+  }
+
+  deleteSeat(name: string): Promise<void> {
+    return this.#json('DELETE', at('seats', name))
+  }
+
+  routes(): Promise<Page<Route>> {
+    return this.#json('GET', '/v1/routes')
+  }
+
+  putRoutes(items: Route[]): Promise<Page<Route>> {
+    return this.#json('PUT', '/v1/routes', { body: { items } })
+  }
+
+  webhooks(): Promise<Page<Webhook>> {
+    return this.#json('GET', '/v1/webhooks')
+  }
+
+  createWebhook(body: WebhookRequest): Promise<NewWebhook> {
+    return this.#json('POST', '/v1/webhooks', { body })
+  }
+
+  deleteWebhook(id: string): Promise<void> {
+    return this.#json('DELETE', at('webhooks', id))
+  }
+
+  me(): Promise<Me> {
+    return this.#json('GET', '/v1/me')
+  }
+
+  keys(query: KeyQuery = {}): Promise<Page<Key>> {
+    return this.#json('GET', '/v1/keys', { query })
+  }
+
+  createKey(body: KeyRequest): Promise<NewKey> {
+    return this.#json('POST', '/v1/keys', { body })
+  }
+
+  revokeKey(id: string): Promise<void> {
+    return this.#json('DELETE', at('keys', id))
+  }
+
+  createTicket(): Promise<Ticket> {
+    return this.#json('POST', '/v1/tickets')
+  }
+
+  redeemTicket(ticket: string): Promise<NewKey> {
+    return this.#json('POST', '/v1/tickets/redeem', { body: { ticket } })
+  }
+
+  jwks(): Promise<Jwks> {
+    return this.#json('GET', '/.well-known/jwks.json')
+  }
+
+  /** Undefined if no work came within `wait` seconds. */
+  claim(agents: string[], { wait, signal }: WaitOptions = {}): Promise<Lease | undefined> {
+    return this.#json('POST', '/v1/runner/claim', { body: { agents }, query: { wait }, signal })
+  }
+
+  heartbeat(leaseToken: string, signal?: AbortSignal): Promise<Heartbeat> {
+    return this.#json('POST', '/v1/runner/heartbeat', { body: { leaseToken }, signal })
+  }
+
+  complete(body: CompleteRequest, signal?: AbortSignal): Promise<void> {
+    return this.#json('POST', '/v1/runner/complete', { body, signal })
+  }
+}

@@ -1,0 +1,24 @@
+export type { FlightEvent, JournalEvent, TokenEvent } from '../contract/events.ts'
+export type { Page } from '../contract/fields.ts'
+export type { DryRun, Flight, FlightSummary, OpenWait } from '../contract/flight.ts'
+export { isOver } from '../contract/flight.ts'
+export type { Key, Me, NewKey, Scope } from '../contract/keys.ts'
+export type { Attempt, FlightNode } from '../contract/node.ts'
+export type { Plan } from '../contract/plan.ts'
+export { type Fault, Problem, type ProblemCode } from '../contract/problem.ts'
+export type { Jwks, Receipt, SignedReceipt } from '../contract/receipt.ts'
+export { reduce } from '../contract/reduce.ts'
+export type {
+  DecisionRequest,
+  FlightQuery,
+  FlightRequest,
+  ForkRequest,
+  UltraRequest,
+} from '../contract/requests.ts'
+export type { Lease } from '../contract/runner.ts'
+export type { Route, Seat, Template, Webhook } from '../contract/settings.ts'
+export type { Binding, StoredTopology, Topology } from '../contract/topology.ts'
+export type { Usage, UsageRow } from '../contract/usage.ts'
+export { FlightClient, type LaunchOptions, type WaitOptions } from './client.ts'
+export type { ClientOptions } from './http.ts'
+export { type Evidence, type Verification, verifyReceipt } from './verify.ts'

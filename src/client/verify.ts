@@ -1,0 +1,65 @@
+import { compactVerify, createLocalJWKSet } from 'jose'
+import type { Flight } from '../contract/flight.ts'
+import { canonicalJson, hashJson } from '../contract/hash.ts'
+import { formatPath, type Path } from '../contract/parse.ts'
+import type { Plan } from '../contract/plan.ts'
+import { type Jwks, type Receipt, receiptOf } from '../contract/receipt.ts'
+import { decodeText, messageOf } from '../contract/text.ts'
+
+export interface Evidence {
+  jws: string
+  /** The engine's published keys, from a place that you trust. */
+  jwks: Jwks
+  /** Each of these, if given, is checked against what was signed. */
+  receipt?: Receipt
+  flight?: Flight
+  plan?: Plan
+}
+
+export interface Verification {
+  valid: boolean
+  /** What was signed; null if the signature is bad. */
+  receipt: Receipt | null
+  faults: string[]
+}
+
+function differences(signed: unknown, held: unknown, path: Path = []): string[] {
+  if (typeof signed !== 'object' || typeof held !== 'object' || !signed || !held) {
+    return signed === held ? [] : [formatPath(path)]
+  }
+  return [...new Set([...Object.keys(signed), ...Object.keys(held)])].flatMap((key) =>
+    differences(Reflect.get(signed, key), Reflect.get(held, key), [
+      ...path,
+      Array.isArray(signed) ? Number(key) : key,
+    ]),
+  )
+}
+
+/**
+ * Checks a receipt with no network: its signature, then whatever else is given against it.
+ *
+ * @example
+ * const { valid, faults } = await verifyReceipt({ ...(await client.receipt(id)), jwks, flight })
+ */
+export async function verifyReceipt(evidence: Evidence): Promise<Verification> {
+  const { jws, jwks, receipt, flight, plan } = evidence
+  let signed: Receipt
+  try {
+    const { payload } = await compactVerify(jws, createLocalJWKSet(jwks), { algorithms: ['EdDSA'] })
+    signed = JSON.parse(decodeText(payload))
+  } catch (error) {
+    return { valid: false, receipt: null, faults: [`The signature is bad: ${messageOf(error)}.`] }
+  }
+  const faults: string[] = []
+  if (receipt && canonicalJson(receipt) !== canonicalJson(signed)) {
+    faults.push('The receipt is not the one that was signed.')
+  }
+  if (plan && (await hashJson(plan)) !== signed.planHash) {
+    faults.push('The plan does not match planHash.')
+  }
+  if (flight) {
+    const paths = differences(signed, await receiptOf(flight, signed.planHash))
+    faults.push(...paths.map((path) => `The flight does not match the receipt at ${path}.`))
+  }
+  return { valid: faults.length === 0, receipt: signed, faults }
+}

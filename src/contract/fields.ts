@@ -1,0 +1,69 @@
+import * as z from 'zod'
+import { DEFAULTS, formatBytes, LIMITS } from './limits.ts'
+import { byteLength } from './text.ts'
+
+/** What a person may call a node, a seat or a squad: any script, on one line. */
+export const Name = z
+  .string()
+  .min(1, 'A name cannot be empty.')
+  .max(128, 'A name has at most 128 characters.')
+  .refine((name) => name === name.trim() && !/[\p{Cc}\p{Cs}]/u.test(name), {
+    error: 'A name cannot hold control characters, or start or end with a space.',
+  })
+  .refine((name) => name !== '__proto__', 'This name is reserved.')
+
+/** A name that also stands in an address. */
+export const Id = Name.refine((id) => !/[/\\]|^\.\.?$/.test(id), {
+  error: 'An id cannot hold a slash, or be "." or "..".',
+})
+
+export const ModelName = z
+  .string()
+  .max(200)
+  .regex(/^[^\s/]+\/\S+$/, 'Write a model as provider/model, such as "openai/gpt-5".')
+
+export const Timestamp = z.iso.datetime()
+
+export function sizeLimit(what: string, bytes: number): z.core.$ZodCustomParams {
+  return { error: `${what} is limited to ${formatBytes(bytes)}.`, params: { tooLarge: true } }
+}
+
+export function boundedText(what: string, bytes: number): z.ZodString {
+  return z
+    .string()
+    .refine((text) => text.length * 3 <= bytes || byteLength(text) <= bytes, sizeLimit(what, bytes))
+}
+
+export function filledText(what: string, bytes: number): z.ZodString {
+  return boundedText(what, bytes).regex(/\S/, `${what} cannot be blank.`)
+}
+
+/** A list whose length is checked before its items, so that a huge one is refused at once. */
+export function boundedList<T extends z.ZodType>(
+  what: string,
+  item: T,
+  most: number,
+): z.ZodType<z.output<T>[], z.input<T>[]> {
+  const message = `There can be at most ${most.toLocaleString('en')} ${what}.`
+  return z.preprocess((value: z.input<T>[], context) => {
+    if (Array.isArray(value) && value.length > most) {
+      context.addIssue({ code: 'custom', message, params: { tooLarge: true } })
+    }
+    return value
+  }, z.array(item).max(most))
+}
+
+export const PageQuery = z.strictObject({
+  cursor: z.string().max(512).optional().describe('The `nextCursor` of the page before.'),
+  limit: z.coerce.number().int().min(1).max(LIMITS.pageSize).default(DEFAULTS.pageSize),
+})
+export type PageQuery = z.output<typeof PageQuery>
+
+export interface Page<T> {
+  items: T[]
+  nextCursor: string | null
+}
+
+export function pageOf<T extends z.ZodType>(item: T): z.ZodType<Page<z.output<T>>> {
+  return z.object({ items: z.array(item), nextCursor: z.string().nullable() })
+}

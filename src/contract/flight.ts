@@ -1,0 +1,145 @@
+import * as z from 'zod'
+import { Timestamp } from './fields.ts'
+import { Decision, Failure, FlightNode } from './node.ts'
+import { Claim, PointDecision, Vote } from './outputs.ts'
+import { bodyFields, headFields, Plan } from './plan.ts'
+import { Usage } from './usage.ts'
+
+export const FlightStatus = z.enum(['running', 'waiting', 'landed', 'failed', 'cancelled'])
+export type FlightStatus = z.infer<typeof FlightStatus>
+
+export const Verdict = z.enum(['approved', 'rejected'])
+export type Verdict = z.infer<typeof Verdict>
+
+export const Wait = z
+  .object({
+    id: z.string(),
+    kind: z.enum(['person', 'runner']),
+    nodeId: z.string().nullable().describe('Null for a split vote.'),
+    deciders: z.array(z.string()).nullable(),
+    agent: z.string().nullable(),
+    deadline: Timestamp,
+  })
+  .meta({ id: 'Wait' })
+export type Wait = z.infer<typeof Wait>
+
+export const OpenWait = Wait.extend({
+  flightId: z.string(),
+  topologyId: z.string(),
+  title: z.string(),
+  openedAt: Timestamp,
+}).meta({ id: 'OpenWait' })
+export type OpenWait = z.infer<typeof OpenWait>
+
+export const Tally = z
+  .object({
+    quorum: z.int(),
+    approvals: z.int(),
+    rejections: z.int(),
+    ballots: z.array(
+      z.object({
+        nodeId: z.string(),
+        vote: Vote.nullable().describe('Null for a voter that failed or was stopped.'),
+        reason: z.string().nullable(),
+      }),
+    ),
+  })
+  .meta({ id: 'Tally' })
+export type Tally = z.infer<typeof Tally>
+
+export const Ranking = z
+  .object({
+    candidates: z.array(z.object({ nodeId: z.string(), mean: z.number() })).describe('Best first.'),
+    tie: z.array(z.string()).describe('The candidates that share first place, if several do.'),
+    dropped: z.array(z.string()).describe('Candidates that failed, and so were not judged.'),
+  })
+  .meta({ id: 'Ranking' })
+export type Ranking = z.infer<typeof Ranking>
+
+export const Findings = z
+  .object({
+    evidence: z.array(Claim).describe('Claims whose quotes were found in their sources.'),
+    gaps: z.array(z.string()),
+    points: z.array(
+      z.object({
+        critic: z.string(),
+        id: z.string(),
+        point: z.string(),
+        answeredBy: z.string().nullable(),
+        decision: PointDecision.nullable(),
+        reason: z.string().nullable(),
+      }),
+    ),
+  })
+  .meta({ id: 'Findings' })
+export type Findings = z.infer<typeof Findings>
+
+export const Calls = z
+  .object({
+    total: z.int(),
+    research: z.int(),
+    planning: z.int(),
+    review: z.int(),
+    retries: z.int().describe('Retries, corrections and fallbacks.'),
+    toolTurns: z.int(),
+  })
+  .describe("A phase counts each node's first call only.")
+  .meta({ id: 'Calls' })
+export type Calls = z.infer<typeof Calls>
+
+export const FlightResult = z.object({
+  status: z.enum(['landed', 'failed', 'cancelled']),
+  output: z.string().nullable(),
+  verdict: Verdict.nullable(),
+  winner: z.string().nullable(),
+  tally: Tally.nullable(),
+  ranking: Ranking.nullable(),
+  error: Failure.nullable(),
+})
+export type FlightResult = z.infer<typeof FlightResult>
+
+export const FlightSummary = z
+  .object({
+    ...headFields,
+    title: z.string().describe('The start of the task.'),
+    status: FlightStatus,
+    verdict: Verdict.nullable(),
+    winner: z.string().nullable(),
+    error: Failure.nullable(),
+    usage: Usage,
+    endedAt: Timestamp.nullable(),
+  })
+  .meta({ id: 'FlightSummary' })
+export type FlightSummary = z.infer<typeof FlightSummary>
+
+export const Flight = z
+  .object({
+    ...FlightResult.shape,
+    ...FlightSummary.shape,
+    ...bodyFields,
+    sourceIds: z.array(z.string()),
+    calls: Calls,
+    findings: Findings.nullable().describe('Evidence and critique points, if any node made them.'),
+    waits: z.array(Wait).describe('Those still open.'),
+    decisions: z.array(Decision),
+    nodes: z.array(FlightNode),
+  })
+  .meta({ id: 'Flight' })
+export type Flight = z.infer<typeof Flight>
+
+export const DryRun = z
+  .object({
+    ...Plan.omit({ id: true, createdAt: true, sources: true, task: true }).shape,
+    dryRun: z.literal(true),
+    calls: z.int().describe('Model and agent calls, without retries or tool turns.'),
+    costCeilingUsd: z
+      .number()
+      .nullable()
+      .describe('Those calls at their longest, or the budget if that is less. Null if unpriced.'),
+  })
+  .meta({ id: 'DryRun' })
+export type DryRun = z.infer<typeof DryRun>
+
+export function isOver(flight: { status: FlightStatus }): boolean {
+  return flight.status !== 'running' && flight.status !== 'waiting'
+}

@@ -1,0 +1,28 @@
+import canonicalize from 'canonicalize'
+
+const encoder = new TextEncoder()
+const HEX: string[] = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padStart(2, '0'))
+
+function hex(bytes: Uint8Array): string {
+  let text = ''
+  for (const byte of bytes) text += HEX[byte]
+  return text
+}
+
+/** SHA-256 of the text's UTF-8, in lower-case hex. */
+export async function hashText(text: string): Promise<string> {
+  return hex(new Uint8Array(await crypto.subtle.digest('SHA-256', encoder.encode(text))))
+}
+
+/** RFC 8785 JSON, in which equal values are equal text. */
+export function canonicalJson(value: object): string {
+  return canonicalize(value) as string
+}
+
+export function hashJson(value: object): Promise<string> {
+  return hashText(canonicalJson(value))
+}
+
+export function randomHex(bytes: number): string {
+  return hex(crypto.getRandomValues(new Uint8Array(bytes)))
+}

@@ -1,0 +1,43 @@
+const KiB = 1024
+const MiB = 1024 * KiB
+const MINUTE = 60_000
+const HOUR = 60 * MINUTE
+
+/** Every limit that a caller can meet. Sizes are UTF-8 bytes. `docs/limits.md` explains them. */
+export const LIMITS = {
+  requestBytes: 8 * MiB,
+  taskBytes: MiB,
+  metadataBytes: 16 * KiB,
+  topologyBytes: 256 * KiB,
+  templateBytes: 64 * KiB,
+  nodes: 256,
+  edges: 2048,
+  fallbacks: 8,
+  tools: 32,
+  routes: 500,
+  webhooks: 16,
+  sources: 200,
+  sourceBytes: 1.5 * MiB,
+  allSourcesBytes: 4 * MiB,
+  outputBytes: 512 * KiB,
+  allOutputsBytes: 16 * MiB,
+  promptBytes: 6 * MiB,
+  promptsInAirBytes: 24 * MiB,
+  toolCallsPerTurn: 32,
+  modelCalls: 2000,
+  waitSeconds: 600,
+  pageSize: 200,
+  timeoutMs: 90 * 24 * HOUR,
+} as const
+
+export const DEFAULTS = {
+  maxOutputTokens: 16_384,
+  maxToolTurns: 16,
+  minQuoteLength: 12,
+  pageSize: 50,
+  timeoutMs: { model: 10 * MINUTE, agent: HOUR, person: 7 * 24 * HOUR },
+} as const
+
+export function formatBytes(bytes: number): string {
+  return bytes >= MiB ? `${bytes / MiB} MiB` : `${bytes / KiB} KiB`
+}

@@ -1,0 +1,122 @@
+import * as z from 'zod'
+import { Timestamp } from './fields.ts'
+import { NodeData, Vote } from './outputs.ts'
+import { nodeFields } from './plan.ts'
+import { Usage } from './usage.ts'
+
+export const Failure = z.object({ code: z.string(), message: z.string() }).meta({ id: 'Failure' })
+export type Failure = z.infer<typeof Failure>
+
+/** How one call ended. `docs/guarantees.md` says what follows each. */
+export const Outcome = z.enum([
+  'ok',
+  'tool_use',
+  'invalid',
+  'empty',
+  'truncated',
+  'refused',
+  'too_large',
+  'cut_off',
+  'timeout',
+  'rate_limited',
+  'quota_exhausted',
+  'provider_error',
+  'bad_request',
+  'agent_failed',
+  'lease_expired',
+  'runner_timeout',
+  'interrupted',
+  'aborted',
+])
+export type Outcome = z.infer<typeof Outcome>
+
+export const ToolResult = z.object({
+  output: z.string(),
+  isError: z.boolean(),
+  source: z.string().optional().describe('The id under which `output` may be quoted as evidence.'),
+})
+export type ToolResult = z.infer<typeof ToolResult>
+
+export const ToolCall = z
+  .object({
+    id: z.string(),
+    name: z.string(),
+    arguments: z.string().describe('As the model wrote them, which may not be JSON.'),
+    result: ToolResult.optional(),
+  })
+  .meta({ id: 'ToolCall' })
+export type ToolCall = z.infer<typeof ToolCall>
+
+/** What is known of a call once it has ended. */
+export const AttemptEnd = z.object({
+  outcome: Outcome,
+  usage: Usage,
+  reportedModel: z.string().optional().describe('The model that the provider says answered.'),
+  message: z.string().optional().describe('Why it was not accepted.'),
+  retryAfterMs: z.number().optional(),
+  reply: z.string().optional().describe('Kept only where the conversation goes on from it.'),
+  toolCalls: z.array(ToolCall).optional(),
+  echo: z.string().optional().describe('Opaque data that the provider wants back with the reply.'),
+})
+export type AttemptEnd = z.infer<typeof AttemptEnd>
+
+/** One call to a model, or one lease to a runner. */
+export const Attempt = z
+  .object({
+    ...AttemptEnd.shape,
+    model: z.string().describe('The model asked for, or `agent:NAME`.'),
+    outcome: Outcome.nullable().describe('Null while the call is open.'),
+    reservedUsd: z.number().nullable().describe('Its worst case, when the flight has a budget.'),
+    startedAt: Timestamp,
+    endedAt: Timestamp.nullable(),
+  })
+  .meta({ id: 'Attempt' })
+export type Attempt = z.infer<typeof Attempt>
+
+export const Decision = z
+  .object({
+    nodeId: z.string().nullable().describe('Null when it settled a split vote.'),
+    vote: Vote,
+    reason: z.string(),
+    keyId: z.string(),
+    by: z.string().describe("The key's name."),
+    at: Timestamp,
+  })
+  .meta({ id: 'Decision' })
+export type Decision = z.infer<typeof Decision>
+
+export const NodeResult = z.object({
+  status: z.enum(['done', 'failed', 'skipped']),
+  output: z.string().nullable(),
+  data: NodeData.nullable(),
+  error: Failure.nullable().describe('Why it failed or was skipped.'),
+})
+export type NodeResult = z.infer<typeof NodeResult>
+
+export const NodeStatus = z.enum(['pending', 'running', 'waiting', 'done', 'failed', 'skipped'])
+export type NodeStatus = z.infer<typeof NodeStatus>
+
+export const FlightNode = z
+  .object({
+    ...nodeFields,
+    ...NodeResult.shape,
+    status: NodeStatus,
+    attempts: z.array(Attempt),
+    usage: Usage,
+    shown: z.array(z.string()).nullable().describe('For a judge: the nodes it saw as A, B, ….'),
+    reusedFrom: z.string().nullable().describe('The flight that paid for this result.'),
+    startedAt: Timestamp.nullable(),
+    endedAt: Timestamp.nullable(),
+    draft: z.string().optional().describe('The open call so far, folded from `token` events.'),
+  })
+  .meta({ id: 'FlightNode' })
+export type FlightNode = z.infer<typeof FlightNode>
+
+export function hasEnded(node: { status: NodeStatus }): boolean {
+  return node.status === 'done' || node.status === 'failed' || node.status === 'skipped'
+}
+
+/** The distinct nodes that feed this one. */
+export function parentsOf(node: { inputs: { fromNode: string }[] }): string[] {
+  return [...new Set(node.inputs.map((input) => input.fromNode))]
+}

@@ -1,0 +1,42 @@
+import * as z from 'zod'
+
+/** The structured replies, as a node's `data` holds them once they have been checked. */
+
+export const Vote = z.enum(['approve', 'reject'])
+export type Vote = z.infer<typeof Vote>
+
+export const VoteData = z.object({ reason: z.string(), vote: Vote })
+export type VoteData = z.infer<typeof VoteData>
+
+export const Score = z.object({
+  candidate: z.string().describe('The label that the judge saw.'),
+  nodeId: z.string(),
+  reason: z.string(),
+  score: z.number(),
+})
+export const ScoresData = z.object({ scores: z.array(Score) })
+export type ScoresData = z.infer<typeof ScoresData>
+
+export const CritiqueData = z.object({
+  points: z.array(z.object({ id: z.string(), point: z.string() })),
+})
+export type CritiqueData = z.infer<typeof CritiqueData>
+
+export const PointDecision = z.enum(['accepted', 'rejected'])
+
+export const RevisionData = z.object({
+  points: z.array(z.object({ id: z.string(), decision: PointDecision, reason: z.string() })),
+  plan: z.string(),
+})
+export type RevisionData = z.infer<typeof RevisionData>
+
+export const Claim = z.object({ claim: z.string(), source: z.string(), quote: z.string() })
+export type Claim = z.infer<typeof Claim>
+
+export const EvidenceData = z.object({ claims: z.array(Claim), gaps: z.array(z.string()) })
+export type EvidenceData = z.infer<typeof EvidenceData>
+
+export const NodeData = z
+  .union([VoteData, ScoresData, RevisionData, CritiqueData, EvidenceData])
+  .meta({ id: 'NodeData' })
+export type NodeData = z.infer<typeof NodeData>

@@ -1,0 +1,147 @@
+import * as z from 'zod'
+import {
+  boundedList,
+  boundedText,
+  filledText,
+  Id,
+  ModelName,
+  Name,
+  PageQuery,
+  sizeLimit,
+} from './fields.ts'
+import { FlightStatus, Verdict } from './flight.ts'
+import { LIMITS } from './limits.ts'
+import { Vote } from './outputs.ts'
+import { Priority, Tags } from './settings.ts'
+import { quote } from './suggest.ts'
+import { byteLength } from './text.ts'
+import { BindingInput, ToolNames } from './topology.ts'
+
+export const Source = z
+  .strictObject({
+    id: z.string().max(512).regex(/\S/, 'A source needs an id.'),
+    text: boundedText('A source', LIMITS.sourceBytes),
+  })
+  .meta({ id: 'Source' })
+export type Source = z.infer<typeof Source>
+
+const Sources = boundedList('sources', Source, LIMITS.sources)
+  .refine(
+    (all) => all.reduce((sum, { text }) => sum + byteLength(text), 0) <= LIMITS.allSourcesBytes,
+    sizeLimit('The total of all sources', LIMITS.allSourcesBytes),
+  )
+  .superRefine((all, context) => {
+    for (const [at, { id }] of all.entries()) {
+      if (all.findIndex((other) => other.id === id) === at) continue
+      context.addIssue({ code: 'custom', path: [at, 'id'], message: `${quote(id)} is used twice.` })
+    }
+  })
+
+const MAX_METADATA_DEPTH = 16
+
+function isShallow(value: unknown, depth: number): boolean {
+  if (typeof value === 'number') return Number.isFinite(value)
+  if (typeof value !== 'object' || value === null) return true
+  return depth > 0 && Object.values(value).every((inner) => isShallow(inner, depth - 1))
+}
+
+const Metadata = z
+  .record(z.string(), z.unknown())
+  .refine((value) => isShallow(value, MAX_METADATA_DEPTH), {
+    error: `Metadata is limited to ${MAX_METADATA_DEPTH} levels and to finite numbers.`,
+    abort: true,
+  })
+  .refine(
+    (value) => byteLength(JSON.stringify(value)) <= LIMITS.metadataBytes,
+    sizeLimit('Metadata', LIMITS.metadataBytes),
+  )
+
+const Seats = z.record(Name, BindingInput).describe('Bindings by seat name.')
+export type Seats = z.output<typeof Seats>
+
+const Budget = z.number().positive().describe('A hard ceiling on spend, in US dollars.')
+
+const launchFields = {
+  task: filledText('The task', LIMITS.taskBytes),
+  ...Tags.shape,
+  model: ModelName.nullish().describe('Fills every seat that nothing else binds.'),
+  seats: Seats.nullish(),
+  sources: Sources.nullish(),
+  tools: ToolNames.nullish(),
+  budgetUsd: Budget.nullish(),
+  metadata: Metadata.nullish().describe('Yours. It is stored and returned, and no model sees it.'),
+}
+
+export const FlightRequest = z
+  .strictObject({ ...launchFields, topologyId: Id.nullish() })
+  .meta({ id: 'FlightRequest' })
+export type FlightRequest = z.input<typeof FlightRequest>
+
+export const Planner = z.enum(['crossreview', 'duel', 'debate'])
+export type Planner = z.infer<typeof Planner>
+
+export const UltraRequest = z
+  .strictObject({ ...launchFields, topology: Planner.nullish().describe('By default, `duel`.') })
+  .meta({ id: 'UltraRequest' })
+export type UltraRequest = z.input<typeof UltraRequest>
+
+/** What a flight and an ultra plan both ask for, once parsed. */
+export type Order = Omit<z.output<typeof FlightRequest>, 'topologyId'>
+
+export const ForkRequest = z
+  .strictObject({
+    from: Name.nullish().describe('The node to run again. By default, what did not finish.'),
+    seats: Seats.nullish(),
+    budgetUsd: Budget.nullish(),
+  })
+  .meta({ id: 'ForkRequest' })
+export type ForkRequest = z.input<typeof ForkRequest>
+
+export const DecisionRequest = z
+  .strictObject({
+    nodeId: Name.nullish().describe('Needed only if the key could fill more than one node.'),
+    vote: Vote,
+    reason: filledText('The reason', LIMITS.metadataBytes),
+  })
+  .meta({ id: 'DecisionRequest' })
+export type DecisionRequest = z.input<typeof DecisionRequest>
+
+const Seconds = z.coerce.number().min(0).max(LIMITS.waitSeconds).default(0)
+
+export const Flag = z
+  .preprocess(
+    (value) => (typeof value === 'boolean' ? String(value) : value),
+    z.enum(['true', 'false']),
+  )
+  .transform((value) => value === 'true')
+
+export const WaitQuery = z.strictObject({
+  wait: Seconds.describe('Seconds to hold the answer, until the flight ends or needs a person.'),
+  until: z.enum(['ended']).optional().describe('Keep holding while it waits for a person.'),
+})
+export type WaitQuery = z.output<typeof WaitQuery>
+
+export const LaunchQuery = WaitQuery.extend({
+  dryRun: Flag.optional().describe('Return the plan and its cost ceiling, and spend nothing.'),
+})
+
+export const ClaimQuery = z.strictObject({ wait: Seconds.describe('Seconds to wait for work.') })
+
+export const ArchivedQuery = PageQuery.extend({
+  archived: Flag.optional().describe('Include archived topologies.'),
+})
+
+const Moment = z.union([z.iso.datetime({ offset: true }), z.iso.date()], 'Use an ISO date or time.')
+
+export const FlightQuery = PageQuery.extend({
+  status: FlightStatus.optional(),
+  verdict: Verdict.optional(),
+  topologyId: Id.optional(),
+  squad: Name.optional(),
+  project: Name.optional(),
+  priority: Priority.optional(),
+  label: Name.optional(),
+  since: Moment.optional().describe('Launched at or after this time.'),
+  before: Moment.optional().describe('Launched before this time.'),
+})
+export type FlightQuery = Partial<z.output<typeof FlightQuery>>

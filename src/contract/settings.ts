@@ -1,0 +1,53 @@
+import * as z from 'zod'
+import { boundedList, Id, Name, Timestamp } from './fields.ts'
+import { LIMITS } from './limits.ts'
+import { Binding, TemplateText } from './topology.ts'
+
+export const Priority = z.enum(['P0', 'P1', 'P2', 'P3'])
+
+/** What a flight is filed under, and what routes match on. */
+export const Tags = z.strictObject({
+  squad: Name.nullish(),
+  project: Name.nullish(),
+  priority: Priority.nullish(),
+  label: Name.nullish(),
+})
+export type Tags = z.infer<typeof Tags>
+
+export const Route = Tags.extend({ topologyId: Id }).meta({ id: 'Route' })
+export type Route = z.infer<typeof Route>
+
+export const Routes = z
+  .strictObject({
+    items: boundedList('routes', Route, LIMITS.routes),
+    nextCursor: z.null().optional(),
+  })
+  .meta({ id: 'Routes' })
+export type Routes = z.infer<typeof Routes>
+
+export const TemplateRequest = z.strictObject({ key: Id.optional(), text: TemplateText })
+
+export const Template = z.object({ key: z.string(), text: z.string() }).meta({ id: 'Template' })
+export type Template = z.infer<typeof Template>
+
+export const Seat = z.object({ name: z.string(), ...Binding.shape }).meta({ id: 'Seat' })
+export type Seat = z.infer<typeof Seat>
+
+export const WebhookEvent = z.enum(['flight.ended', 'flight.waiting'])
+export type WebhookEvent = z.infer<typeof WebhookEvent>
+
+export const WebhookRequest = z.strictObject({
+  url: z.url({ protocol: /^https?$/ }).max(2000),
+  events: z.array(WebhookEvent).min(1).max(2).nullish().describe('By default, both.'),
+})
+export type WebhookRequest = z.input<typeof WebhookRequest>
+
+export const Webhook = z
+  .object({ id: z.string(), url: z.string(), events: z.array(WebhookEvent), createdAt: Timestamp })
+  .meta({ id: 'Webhook' })
+export type Webhook = z.infer<typeof Webhook>
+
+export const NewWebhook = Webhook.extend({
+  secret: z.string().describe('The Standard Webhooks signing secret. It is shown only here.'),
+}).meta({ id: 'NewWebhook' })
+export type NewWebhook = z.infer<typeof NewWebhook>

@@ -1,0 +1,130 @@
+import * as z from 'zod'
+import { boundedList, filledText, Id, ModelName, Name, Timestamp } from './fields.ts'
+import { LIMITS } from './limits.ts'
+
+export const Kind = z.enum(['solo', 'pair', 'dialectic', 'arena', 'pipeline', 'council'])
+export type Kind = z.infer<typeof Kind>
+
+export const Role = z.enum(['proposer', 'reviewer', 'synthesizer', 'judge', 'worker'])
+export type Role = z.infer<typeof Role>
+
+export const PayloadKey = z.enum(['draft', 'critique', 'candidate', 'verdict', 'evidence'])
+export type PayloadKey = z.infer<typeof PayloadKey>
+
+export const Strategy = z.enum(['direct', 'llm_reconciled', 'highest_score', 'unanimous', 'quorum'])
+export type Strategy = z.infer<typeof Strategy>
+
+export const Target = z.enum(['worker_v8', 'cloudflare_sandbox', 'host_seat'])
+export type Target = z.infer<typeof Target>
+
+export const OutputName = z.enum(['text', 'vote', 'scores', 'critique', 'revision', 'evidence'])
+export type OutputName = z.infer<typeof OutputName>
+
+/** The `provider` of a node that a person fills. */
+export const HUMAN = 'human'
+
+export const WORKER_TOOLS: readonly string[] = ['run_js', 'fetch_url']
+export const SANDBOX_TOOLS: readonly string[] = ['exec', 'read_file', 'write_file']
+
+/** Splits `mcp:SERVER` (all of its tools) or `mcp:SERVER/TOOL`; null for any other name. */
+export function mcpToolName(name: string): { server: string; tool: string | null } | null {
+  const [, server, tool] = /^mcp:([^/]+)(?:\/(.+))?$/.exec(name) ?? []
+  return server ? { server, tool: tool ?? null } : null
+}
+
+export const ToolNames = boundedList('tools', Name, LIMITS.tools).describe(
+  '`run_js`, `fetch_url`, `mcp:SERVER` or `mcp:SERVER/TOOL`.',
+)
+
+export const TemplateText = filledText('A template', LIMITS.templateBytes)
+
+/** What both a seat's binding and a node may say about who fills it. */
+const seatFields = {
+  agent: Name.nullish().describe("An agent in a runner's config. The node runs on `host_seat`."),
+  instructions: filledText('The instructions', LIMITS.templateBytes)
+    .nullish()
+    .describe('Sent as the system message.'),
+  temperature: z.number().min(0).max(2).nullish(),
+  fallbacks: boundedList('fallbacks', ModelName, LIMITS.fallbacks)
+    .nullish()
+    .describe('Models tried in order after a failure. Nothing else is ever substituted.'),
+}
+
+export const Binding = z
+  .strictObject({ model: ModelName.nullish(), ...seatFields })
+  .meta({ id: 'Binding' })
+export type Binding = z.infer<typeof Binding>
+
+/** A binding, or just its model. */
+export const BindingInput = z
+  .union([ModelName, Binding], 'A seat is a "provider/model" string or an object.')
+  .transform((given): Binding => (typeof given === 'string' ? { model: given } : given))
+
+export const NodeDefinition = z
+  .strictObject({
+    nodeId: Name,
+    role: Role,
+    provider: Name.nullish().describe('A configured provider, or `human`.'),
+    model: z.string().max(200).regex(/^\S+$/, 'A model name has no spaces.').nullish(),
+    seat: Name.nullish().describe('A name bound at launch. By default, the `nodeId`.'),
+    ...seatFields,
+    promptTemplateKey: Id.nullish().describe('A stored template.'),
+    prompt: TemplateText.nullish().describe('May place {{task}}, {{sources}} and {{inputs}}.'),
+    output: OutputName.nullish().describe('The output contract, where the default is not wanted.'),
+    deciders: boundedList('deciders', Name, 100)
+      .nullish()
+      .describe('For a human node: the key names that may fill it.'),
+    required: z.boolean().nullish().describe('For a human node: false makes it an ordinary voter.'),
+    maxOutputTokens: z.int().min(1).max(1_000_000).nullish(),
+    tools: ToolNames.nullish(),
+    maxToolTurns: z.int().min(1).max(LIMITS.modelCalls).nullish(),
+    sources: z.boolean().nullish().describe("False hides the flight's sources from this node."),
+    timeoutMs: z.int().min(1).max(LIMITS.timeoutMs).nullish(),
+    executionTarget: Target.nullish(),
+  })
+  .meta({ id: 'NodeDefinition' })
+export type NodeDefinition = z.infer<typeof NodeDefinition>
+
+export const Edge = z
+  .strictObject({ fromNode: Name, toNode: Name, payloadKey: PayloadKey })
+  .meta({ id: 'Edge' })
+export type Edge = z.infer<typeof Edge>
+
+export const Topology = z
+  .strictObject({
+    id: Id,
+    name: z.string().max(200).regex(/\S/, 'A name cannot be blank.'),
+    kind: Kind,
+    description: z.string().max(4000).nullish(),
+    bestFor: z.string().max(400).nullish(),
+    costProfile: z.string().max(100).nullish(),
+    nodes: boundedList('nodes', NodeDefinition, LIMITS.nodes),
+    edges: boundedList('edges', Edge, LIMITS.edges).nullish(),
+    synthesisStrategy: Strategy.nullish().describe("By default, the kind's own."),
+    executionTarget: Target.nullish(),
+    quorum: z.int().min(1, 'A quorum is at least 1.').nullish(),
+    onSplit: z.enum([HUMAN]).nullish().describe('Wait for a person when the voters disagree.'),
+    locked: z.boolean().nullish().describe('Requests may not rebind seats, add tools or fork.'),
+  })
+  .meta({ id: 'Topology' })
+export type Topology = z.infer<typeof Topology>
+
+/** What the engine adds to a topology. These are ignored when a document is sent back. */
+export const storedFields = {
+  version: z.int(),
+  preset: z.boolean(),
+  archived: z.boolean(),
+  calls: z.int().describe('Model calls in a flight without retries or tools.'),
+  createdAt: Timestamp,
+  updatedAt: Timestamp,
+}
+
+export const StoredTopology = z
+  .object({ ...Topology.shape, edges: z.array(Edge), ...storedFields })
+  .meta({ id: 'StoredTopology' })
+export type StoredTopology = z.infer<typeof StoredTopology>
+
+export const Validation = z
+  .object({ valid: z.literal(true), topology: Topology, calls: z.int() })
+  .meta({ id: 'Validation' })
+export type Validation = z.infer<typeof Validation>

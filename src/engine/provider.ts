@@ -1,0 +1,79 @@
+import type { Outcome, ToolCall } from '../contract/node.ts'
+
+/** What the engine asks of a model provider. `providers/` has a file for each wire. */
+export interface Provider {
+  /** True only of the `demo` simulator. */
+  readonly simulated: boolean
+  /** Makes exactly one request, with no retry. It never rejects: a failure is a `Reply`. */
+  call(request: ModelRequest): Promise<Reply>
+  /** In US dollars, or null if the model has no known price. */
+  cost(model: string, tokens: Tokens): number | null
+}
+
+export type JsonSchema = Record<string, unknown>
+
+export interface ToolSpec {
+  name: string
+  description: string
+  parameters: JsonSchema
+}
+
+export type Message =
+  | { role: 'user'; text: string }
+  | { role: 'assistant'; text: string; toolCalls?: ToolCall[]; echo?: string }
+  | { role: 'tool'; results: { callId: string; text: string; isError: boolean }[] }
+
+export interface ModelRequest {
+  /** Without the provider's name. */
+  model: string
+  system: string | null
+  messages: Message[]
+  temperature: number | null
+  maxOutputTokens: number | null
+  /** A structured reply: the contract's name, and a schema that strict modes accept. */
+  format: { name: string; schema: JsonSchema } | null
+  tools: ToolSpec[]
+  /** The last turn: the tools stay declared, and the model is told not to call them. */
+  mustAnswer: boolean
+  /** Aborting closes the connection, and the call resolves as `aborted` with the tokens so far. */
+  signal: AbortSignal
+  /** The response's headers have come. */
+  onOpen(): void
+  /** Text has come. It is called once for each read from the network, not once for each token. */
+  onText(text: string): void
+}
+
+export interface Tokens {
+  /** Leaves out cache reads and writes. */
+  inputTokens: number
+  /** Includes reasoning. */
+  outputTokens: number
+  cacheReadTokens: number
+  cacheWriteTokens: number
+}
+
+export interface Reply {
+  outcome: Exclude<
+    Outcome,
+    'invalid' | 'timeout' | 'interrupted' | 'agent_failed' | 'lease_expired' | 'runner_timeout'
+  >
+  /** Meaningful only when `outcome` is `ok` or `tool_use`. */
+  text: string
+  toolCalls?: ToolCall[]
+  /** What must go back with this reply in the next turn, such as signed reasoning. */
+  echo?: string
+  /** The last count reported; zeros if the request was turned away unread; null if unknown. */
+  tokens: Tokens | null
+  /** False if the call ended before its final count could come, so that more may be billed. */
+  settled: boolean
+  reportedModel?: string
+  /** Why it failed, in the provider's words. The engine removes secrets from it and shortens it. */
+  message?: string
+  retryAfterMs?: number
+}
+
+/** Splits `provider/model` at the first slash. */
+export function splitModel(name: string): { provider: string; model: string } {
+  const slash = name.indexOf('/')
+  return { provider: name.slice(0, slash), model: name.slice(slash + 1) }
+}

@@ -1,0 +1,21 @@
+import type { ToolResult } from '../contract/node.ts'
+import type { PlanNode } from '../contract/plan.ts'
+import type { ToolSpec } from './provider.ts'
+
+export interface Tool extends ToolSpec {
+  /**
+   * `args` is parsed JSON and nothing more: the tool checks it. What it throws goes back to the
+   * model as an error, and so does an output past the limit of a node's.
+   */
+  run(args: unknown, signal: AbortSignal): Promise<ToolResult>
+}
+
+/** The tools of one node, open for as long as it runs. */
+export interface Toolbox {
+  tools: Tool[]
+  /** Called however the node ends. It never rejects. */
+  close(): Promise<void>
+}
+
+/** Rejects, and so fails the node, if a tool that the node names cannot be had. */
+export type OpenToolbox = (node: PlanNode, signal: AbortSignal) => Promise<Toolbox>

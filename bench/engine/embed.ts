@@ -1,0 +1,16 @@
+import type { Miniflare } from 'miniflare'
+import { type HostOptions, startHost } from '../../src/cli/host.ts'
+import type { Bench } from '../harness/bench.ts'
+import { connect, type Engine, ROOT, variablesFor } from './engine.ts'
+
+export interface Embedded extends Engine {
+  miniflare: Miniflare
+}
+
+/** The host that `flight serve` runs, for suites that need its database or its inspector. */
+export async function embed(bench: Bench, overrides?: HostOptions['overrides']): Promise<Embedded> {
+  const variables = variablesFor(bench)
+  const host = await startHost({ root: ROOT, dir: bench.folder(), port: 0, variables, overrides })
+  bench.afterwards(host.stop)
+  return { ...(await connect(host.url, variables, host.stop)), miniflare: host.miniflare }
+}

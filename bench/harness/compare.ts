@@ -1,0 +1,31 @@
+import type { Engine } from '../engine/engine.ts'
+import { flyOn } from '../engine/fly.ts'
+import type { Bench } from './bench.ts'
+import { flyJob, type Job } from './job.ts'
+import type { Timings } from './load.ts'
+import { PEERS, type PeerId, startPeer } from './peers.ts'
+
+export const STREAMING_PEERS: PeerId[] = ['langgraph', 'mastra']
+export const ALL_PEERS: PeerId[] = [...STREAMING_PEERS, 'langgraph-whole']
+
+export interface Contender {
+  name: string
+  run(job: Job): Promise<Timings>
+}
+
+/** Measures the engine and then each peer, one at a time, so that none takes another's CPU. */
+export async function compare<T>(
+  bench: Bench,
+  engine: Engine,
+  peers: PeerId[],
+  measure: (contender: Contender) => Promise<T>,
+): Promise<[T, ...T[]]> {
+  const run = (job: Job): Promise<Timings> => flyJob(job, flyOn(engine, job))
+  const results: [T, ...T[]] = [await measure({ name: 'Flight engine', run })]
+  // Its idle objects are evicted in the background, which would be charged to the peers.
+  await engine.stop()
+  for (const id of bench.settings.peers ? peers : []) {
+    results.push(await measure({ name: PEERS[id], run: await startPeer(bench, id) }))
+  }
+  return results
+}

@@ -1,0 +1,35 @@
+/** How hard and how long to repeat an action. It ends once both `count` and `seconds` are met. */
+export interface Load {
+  count: number
+  seconds?: number
+  /** Actions in progress at once. Each is replaced as soon as it ends. */
+  concurrency?: number
+}
+
+export interface Timings {
+  /** Milliseconds per action, in the order that they started. */
+  each: number[]
+  perSecond: number
+}
+
+/** Times `action`. `check` sees every result, after that action's clock has stopped. */
+export async function drive<T>(
+  { count, seconds = 0, concurrency = 1 }: Load,
+  action: (index: number) => Promise<T>,
+  check: (result: T, index: number) => void,
+): Promise<Timings> {
+  const each: number[] = []
+  const began = performance.now()
+  let started = 0
+  const lane = async (): Promise<void> => {
+    while (started < count || performance.now() - began < seconds * 1000) {
+      const index = started++
+      const from = performance.now()
+      const result = await action(index)
+      each[index] = performance.now() - from
+      check(result, index)
+    }
+  }
+  await Promise.all(Array.from({ length: concurrency }, lane))
+  return { each, perSecond: (each.length * 1000) / (performance.now() - began) }
+}

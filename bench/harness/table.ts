@@ -1,0 +1,15 @@
+export type Cell = string | number
+
+/** Three significant digits, but never fewer than the whole part. */
+export function figure(value: number): string {
+  const digits =
+    Math.abs(value) < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 }
+  return value.toLocaleString('en-US', digits)
+}
+
+export function table(header: string[], rows: Cell[][]): string {
+  const line = (cells: Cell[]): string =>
+    `| ${cells.map((cell) => (typeof cell === 'number' ? figure(cell) : cell)).join(' | ')} |`
+  const rule = header.map((_, column) => (column === 0 ? '---' : '--:'))
+  return [header, rule, ...rows].map(line).join('\n')
+}

@@ -1,0 +1,50 @@
+import { availableParallelism, cpus, totalmem } from 'node:os'
+import { Argument, Command } from 'commander'
+import { Bench, type Settings, type Suite } from './harness/bench.ts'
+import { startMock } from './mock/mock.ts'
+import { council } from './suites/council.ts'
+import { crowd } from './suites/crowd.ts'
+import { debate, framed, live } from './suites/debate.ts'
+import { nodes } from './suites/nodes.ts'
+import { path } from './suites/path.ts'
+
+const SUITES: Record<string, [title: string, suite: Suite]> = {
+  debate: ['Debate on an instant provider', debate],
+  live: ['Debate with a client reading the tokens', live],
+  framed: ['Debate with an HTTP frame for each chunk', framed],
+  path: ['Time over the critical path', path],
+  council: ['A council of nine with heavy tails', council],
+  nodes: ['Time per node', nodes],
+  crowd: ['Many flights in the air', crowd],
+}
+
+const command = new Command('npm run bench --')
+  .addArgument(new Argument('[suites...]', 'by default, all').choices(Object.keys(SUITES)))
+  .option('--quick', 'fewer flights and shorter warm-ups', false)
+  .option('--no-peers', 'measure this engine alone')
+  .parse()
+const settings = command.opts<Settings>()
+const chosen = Object.entries(SUITES).filter(
+  ([name]) => !command.args.length || command.args.includes(name),
+)
+
+const memory = `${Math.round(totalmem() / 2 ** 30)} GiB`
+const hardware = `${cpus()[0]?.model}, ${availableParallelism()} cores, ${memory}`
+console.log(`${hardware}, Node ${process.version}${settings.quick ? ', quick run' : ''}.`)
+
+const mock = await startMock()
+for (const [name, [title, suite]] of chosen) {
+  const bench = new Bench(settings, mock)
+  const began = performance.now()
+  try {
+    console.log(`\n### ${title}\n\n${await suite(bench)}`)
+  } catch (error) {
+    // The other suites still run, but this one prints no figure.
+    console.error(`\n${name} failed:`, error)
+    process.exitCode = 1
+  } finally {
+    await bench.close()
+  }
+  console.error(`(${name}: ${Math.round((performance.now() - began) / 1000)} s)`)
+}
+mock.stop()

@@ -1,0 +1,27 @@
+/**
+ * How the mock answers one call. It travels in the model's name, so the mock keeps no state and
+ * every engine meets exactly the same delays and votes.
+ */
+export interface Script {
+  /** Milliseconds between the response headers and the body. */
+  wait?: number
+  /** Characters of prose in the reply. */
+  size?: number
+  reject?: boolean
+  /** Send each chunk in an HTTP frame of its own, not the whole body in one. */
+  framed?: boolean
+  /** Call `run_js` this many times, a turn each, before answering. */
+  turns?: number
+}
+
+export function modelName(script: Script = {}): string {
+  const parts = Object.entries(script)
+    .filter(([, value]) => value)
+    .map(([name, value]) => (value === true ? name : `${name}${value}`))
+  return ['m', ...parts].join('-')
+}
+
+export function parseModelName(name: string): Script {
+  const parts = [...name.matchAll(/-([a-z]+)(\d*)/g)]
+  return Object.fromEntries(parts.map(([, key, digits]) => [key, digits ? Number(digits) : true]))
+}

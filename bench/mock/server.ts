@@ -1,0 +1,78 @@
+// The mock provider's process. It shares the cores with the engine being timed, so each distinct
+// reply is encoded once and then served from memory.
+import { createServer, type ServerResponse } from 'node:http'
+import type { AddressInfo } from 'node:net'
+import { answerParent } from '../harness/child.ts'
+import { replyText, TOOL_CODE } from './replies.ts'
+import { parseModelName, type Script } from './script.ts'
+import { streamedText, streamedToolCall, wholeText } from './wire.ts'
+
+interface ChatRequest {
+  model: string
+  stream?: boolean
+  messages: { role: string }[]
+  response_format?: { json_schema?: { name: string } }
+}
+
+/** What the mock has been asked since it was last read. */
+export interface Traffic {
+  calls: number
+  requestBytes: number
+}
+
+let traffic: Traffic = { calls: 0, requestBytes: 0 }
+const encoded = new Map<string, Buffer[]>()
+
+function frames(request: ChatRequest, script: Omit<Script, 'wait'>): Buffer[] {
+  const turnsTaken = request.messages.filter(({ role }) => role === 'tool').length
+  if (turnsTaken < (script.turns ?? 0)) {
+    return [Buffer.from(streamedToolCall('run_js', { code: TOOL_CODE }).join(''))]
+  }
+  const contract = request.response_format?.json_schema?.name ?? 'text'
+  const key = JSON.stringify([contract, request.stream, script])
+  let reply = encoded.get(key)
+  if (!reply) {
+    const text = replyText(contract, script)
+    const events = request.stream ? streamedText(text) : [wholeText(text)]
+    reply = (script.framed ? events : [events.join('')]).map((frame) => Buffer.from(frame))
+    encoded.set(key, reply)
+  }
+  return reply
+}
+
+function answer(body: Buffer, response: ServerResponse): void {
+  traffic.calls += 1
+  traffic.requestBytes += body.length
+  const request: ChatRequest = JSON.parse(body.toString())
+  const { wait, ...script } = parseModelName(request.model)
+  const send = (): void => {
+    response.cork()
+    for (const frame of frames(request, script)) response.write(frame)
+    response.end()
+  }
+  response.writeHead(200, {
+    'content-type': request.stream ? 'text/event-stream' : 'application/json',
+  })
+  if (wait) {
+    response.flushHeaders()
+    const timer = setTimeout(send, wait)
+    response.on('close', () => clearTimeout(timer))
+  } else {
+    send()
+  }
+}
+
+const server = createServer({ keepAliveTimeout: 600_000 }, (request, response) => {
+  const parts: Buffer[] = []
+  request.on('data', (part: Buffer) => parts.push(part))
+  request.on('end', () => answer(Buffer.concat(parts), response))
+})
+
+server.listen({ host: '127.0.0.1', port: 0, backlog: 4096 }, () => {
+  const { port } = server.address() as AddressInfo
+  answerParent(`http://127.0.0.1:${port}/v1`, () => {
+    const seen = traffic
+    traffic = { calls: 0, requestBytes: 0 }
+    return seen
+  })
+})

@@ -1,0 +1,77 @@
+import assert from 'node:assert/strict'
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { Topology } from '../../src/client/index.ts'
+import { LIMITS } from '../../src/contract/limits.ts'
+import { mockModel } from '../engine/engine.ts'
+import { resultOf, sourcesOf, TO_THE_END } from '../engine/fly.ts'
+import { embedInspected, type Inspected } from '../engine/inspector.ts'
+import { tree } from '../engine/shapes.ts'
+import type { Bench, Suite } from '../harness/bench.ts'
+import { type Cell, table } from '../harness/table.ts'
+import { prose } from '../mock/replies.ts'
+
+const MB = 1e6
+
+interface HeapUsage {
+  usedSize: number
+  /** Array buffers, which count against an isolate's limit too. */
+  backingStorageSize?: number
+}
+
+async function heapNow({ inspect }: Inspected): Promise<number> {
+  const { usedSize, backingStorageSize = 0 } = await inspect<HeapUsage>('Runtime.getHeapUsage')
+  return (usedSize + backingStorageSize) / MB
+}
+
+/** The most that `sample` shows while `work` runs. */
+async function peakDuring(work: Promise<void>, sample: () => Promise<number>): Promise<number> {
+  let peak = 0
+  const done = work.then(() => true)
+  do peak = Math.max(peak, await sample())
+  while (!(await Promise.race([done, sleep(20, false)])))
+  return peak
+}
+
+/** Only the first nodes read the sources: with inputs too, a prompt would pass its limit. */
+function largest(count: number): Topology {
+  const topology = tree(count)
+  const fed = new Set(topology.edges?.map(({ toNode }) => toNode))
+  const nodes = topology.nodes.map((node) => ({ ...node, sources: !fed.has(node.nodeId) }))
+  return { ...topology, nodes }
+}
+
+async function measure(bench: Bench, count: number): Promise<Cell[]> {
+  const engine = await embedInspected(bench)
+  const { id: topologyId } = await engine.admin.createTopology(largest(count))
+  const size = LIMITS.allOutputsBytes / count
+  const request = {
+    topologyId,
+    task: prose(LIMITS.taskBytes),
+    sources: sourcesOf(4, LIMITS.allSourcesBytes / 4),
+    model: mockModel({ size, wait: 50 }),
+  }
+  const flyAndRead = async (): Promise<void> => {
+    const flight = await engine.client.launch(request, TO_THE_END)
+    assert.equal(resultOf(flight), prose(size))
+    assert.deepEqual(await engine.client.flight(flight.id), flight)
+  }
+  const afterCollecting = async (): Promise<number> => {
+    await engine.inspect('HeapProfiler.collectGarbage')
+    return heapNow(engine)
+  }
+  const idle = await afterCollecting()
+  const live = await peakDuring(flyAndRead(), afterCollecting)
+  const withGarbage = await peakDuring(flyAndRead(), () => heapNow(engine))
+  await engine.stop()
+  return [`${count} nodes of ${size / 1024} KiB`, idle, live, withGarbage]
+}
+
+/** The task, the sources and the outputs all at their limits, flown and then read back. */
+export const heap: Suite = async (bench) => {
+  const fewest = LIMITS.allOutputsBytes / LIMITS.outputBytes
+  const rows: Cell[][] = []
+  for (const count of bench.settings.quick ? [fewest] : [fewest, LIMITS.nodes]) {
+    rows.push(await measure(bench, count))
+  }
+  return table(['Flight', 'Idle, MB', 'Peak live, MB', 'Peak with garbage, MB'], rows)
+}

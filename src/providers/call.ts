@@ -1,0 +1,99 @@
+import { createParser } from 'eventsource-parser'
+import { clip, messageOf } from '../contract/text.ts'
+import type { ModelRequest, Reply } from '../engine/provider.ts'
+import { Draft, TOO_LARGE } from './draft.ts'
+import {
+  type Ending,
+  ERROR_LENGTH,
+  NO_TOKENS,
+  parseBody,
+  requestError,
+  streamError,
+} from './failure.ts'
+import { EVENT_LENGTH, type Wire } from './wire.ts'
+
+/** How long a finished stream may take to close, so that its connection can be used again. */
+const LINGER_MS = 1000
+
+type Reader = ReadableStreamDefaultReader<Uint8Array>
+
+/** Judges a 200 that held no event, unless it is only the start of a stream that was cut. */
+function notAStream(body: string): Ending | undefined {
+  if (!/^\s*[{[<]/.test(body)) return undefined
+  const parsed = parseBody(body)
+  if ((parsed as { error?: unknown }).error) return streamError(parsed)
+  return {
+    outcome: 'bad_request',
+    message: `The server must stream server-sent events, but it answered: ${clip(body.trim(), 120)}`,
+  }
+}
+
+/** The hot path. There is one promise for each read from the network, and none for a token. */
+async function read(reader: Reader, draft: Draft, onData: (data: string) => void): Promise<void> {
+  const decoder = new TextDecoder()
+  let heard = false
+  let opening = ''
+  const parser = createParser({
+    maxBufferSize: EVENT_LENGTH,
+    onEvent({ data }) {
+      heard = true
+      if (data && !draft.done && !draft.failure) onData(data)
+    },
+    onError({ type }) {
+      if (type === 'max-buffer-size-exceeded') draft.failure ??= TOO_LARGE
+    },
+  })
+  for (let open = true; open && !draft.done && !draft.failure; ) {
+    const { value } = await reader.read()
+    open = value !== undefined
+    // A last event may lack the blank line that should end it.
+    const text = value ? decoder.decode(value, { stream: true }) : '\n\n'
+    parser.feed(text)
+    draft.flush()
+    if (!heard && opening.length < ERROR_LENGTH) opening += text
+  }
+  if (!heard) draft.failure ??= notAStream(opening)
+  if (draft.finish && !draft.failure) draft.settled = true
+}
+
+async function receive(
+  response: Response,
+  wire: Wire,
+  request: ModelRequest,
+  close: () => void,
+): Promise<Reply> {
+  const draft = new Draft(request)
+  const reader: Reader | undefined = response.body?.getReader()
+  let brokeOff = 'The stream ended with no finish reason.'
+  try {
+    request.onOpen()
+    if (reader) await read(reader, draft, wire.listen(draft))
+  } catch (error) {
+    brokeOff = `The stream broke: ${messageOf(error)}`
+    draft.flush()
+  }
+  if (reader && draft.done) {
+    const timer = setTimeout(close, LINGER_MS)
+    reader.read().then(({ done }) => done && clearTimeout(timer), close)
+  } else close()
+  return draft.toReply(brokeOff)
+}
+
+/** Makes one request and reads its stream to a `Reply`. It never rejects. */
+export async function call(provider: string, wire: Wire, request: ModelRequest): Promise<Reply> {
+  const { signal } = request
+  if (signal.aborted) return { outcome: 'aborted', text: '', tokens: NO_TOKENS, settled: true }
+  const connection = new AbortController()
+  const close = (): void => connection.abort()
+  signal.addEventListener('abort', close)
+  let reply: Reply
+  try {
+    reply = await receive(await wire.send(request, connection.signal), wire, request, close)
+  } catch (error) {
+    reply = requestError(provider, error)
+  }
+  signal.removeEventListener('abort', close)
+  if (!signal.aborted) return reply
+  const { tokens, settled, reportedModel } = reply
+  return { outcome: 'aborted', text: '', tokens, settled, reportedModel }
+}

@@ -1,0 +1,35 @@
+import type * as GenaiPrices from '@pydantic/genai-prices'
+import type { Tokens } from '../engine/provider.ts'
+import type { Price, ProviderSettings } from './settings.ts'
+
+// Bundled, a `require` runs its module on first use, like `import()`, but without a promise.
+declare const require: (name: '@pydantic/genai-prices') => typeof GenaiPrices
+
+function atPrice(price: Price, tokens: Tokens): number {
+  const perMillion =
+    tokens.inputTokens * price.input +
+    tokens.outputTokens * price.output +
+    tokens.cacheReadTokens * (price.cacheRead ?? price.input) +
+    tokens.cacheWriteTokens * (price.cacheWrite ?? price.input)
+  return perMillion / 1e6
+}
+
+function fromCatalog(providerId: string, model: string, tokens: Tokens): number | null {
+  const usage = {
+    input_tokens: tokens.inputTokens + tokens.cacheReadTokens + tokens.cacheWriteTokens,
+    cache_read_tokens: tokens.cacheReadTokens,
+    cache_write_tokens: tokens.cacheWriteTokens,
+    output_tokens: tokens.outputTokens,
+  }
+  const found = require('@pydantic/genai-prices').calcPrice(usage, model, { providerId })
+  // The catalog also lists models that have no price per token, and totals those as zero.
+  return found?.model_price.output_mtok === undefined ? null : found.total_price
+}
+
+/** The model's own price, else the price for `*`, else the catalog's, else unknown. */
+export function costOf(settings: ProviderSettings, model: string, tokens: Tokens): number | null {
+  const { prices = {}, priceCatalog } = settings
+  const price = Object.hasOwn(prices, model) ? prices[model] : prices['*']
+  if (price) return atPrice(price, tokens)
+  return priceCatalog ? fromCatalog(priceCatalog, model, tokens) : null
+}

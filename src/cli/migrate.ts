@@ -9,7 +9,7 @@ export async function migrate(database: Database, folder: string): Promise<void>
   await database.exec(
     'CREATE TABLE IF NOT EXISTS d1_migrations (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE, applied_at TIMESTAMP DEFAULT CURRENT_TIMESTAMP NOT NULL)',
   )
-  const applied: string[] = (await database.prepare('SELECT name FROM d1_migrations').raw()).flat()
+  const applied = (await database.prepare('SELECT name FROM d1_migrations').raw()).flat()
   const files = (await readdir(folder)).filter((name) => name.endsWith('.sql')).sort()
   for (const name of files.filter((file) => !applied.includes(file))) {
     const statements = (await readFile(join(folder, name), 'utf8')).split(

@@ -71,9 +71,3 @@ export interface Reply {
   message?: string
   retryAfterMs?: number
 }
-
-/** Splits `provider/model` at the first slash. */
-export function splitModel(name: string): { provider: string; model: string } {
-  const slash = name.indexOf('/')
-  return { provider: name.slice(0, slash), model: name.slice(slash + 1) }
-}

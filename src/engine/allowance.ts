@@ -1,0 +1,31 @@
+import type { Flight } from '../contract/flight.ts'
+import { formatBytes, LIMITS } from '../contract/limits.ts'
+import type { NodeResult } from '../contract/node.ts'
+import { byteLength } from '../contract/text.ts'
+import { failed } from './results.ts'
+
+export const OVER_ALLOWANCE: NodeResult = failed(
+  'limit_exceeded',
+  `A flight's outputs and tool results are limited to ${formatBytes(LIMITS.allOutputsBytes)} in all.`,
+)
+
+/** Counts texts that the flight is about to keep. False, and nothing counted, if they do not fit. */
+export type Keep = (...texts: (string | null | undefined)[]) => boolean
+
+export function allowanceOf({ nodes }: Flight): Keep {
+  let kept = 0
+  const keep: Keep = (...texts) => {
+    const bytes = texts.reduce((sum, text) => sum + (text ? byteLength(text) : 0), 0)
+    if (kept + bytes > LIMITS.allOutputsBytes) return false
+    kept += bytes
+    return true
+  }
+  for (const { output, attempts } of nodes) {
+    keep(output)
+    for (const { reply, echo, toolCalls = [] } of attempts) {
+      keep(reply, echo)
+      for (const call of toolCalls) keep(call.arguments, call.result?.output)
+    }
+  }
+  return keep
+}

@@ -1,0 +1,84 @@
+import type { FlightResult } from '../contract/flight.ts'
+import { DEFAULTS } from '../contract/limits.ts'
+import { type Failure, hasEnded, type NodeResult } from '../contract/node.ts'
+import type { Vote } from '../contract/outputs.ts'
+import type { PlanNode } from '../contract/plan.ts'
+import { verdictNote } from './brief.ts'
+import { closeInterruptedCalls } from './call.ts'
+import type { Cockpit } from './cockpit.ts'
+import { isFatal, refereeOf } from './decide.ts'
+import { execute, type Halt } from './execute.ts'
+import { askPerson } from './person.ts'
+import { skipped } from './results.ts'
+import { nodeRunner } from './run-node.ts'
+import type { Ruling } from './strategies/strategy.ts'
+import { tallyOf } from './strategies/vote.ts'
+
+const DECIDED: Failure = { code: 'not_needed', message: 'The outcome was decided without it.' }
+const DOOMED: Failure = { code: 'flight_failed', message: 'The flight had already failed.' }
+const UNSETTLED: Failure = {
+  code: 'undecided',
+  message: 'The voters disagreed, and nobody settled it before the deadline.',
+}
+
+function haltFor(ruling: Ruling, cockpit: Cockpit): Halt | undefined {
+  if (ruling.type === 'landed') return { reason: DECIDED }
+  if (ruling.type !== 'failed') return undefined
+  if (isFatal(ruling.error)) return { reason: DOOMED }
+  // Work that is under way is paid for either way, and a fork can use it if it finishes.
+  return { reason: DOOMED, spares: (nodeId) => cockpit.node(nodeId).status === 'running' }
+}
+
+async function settleSplit(cockpit: Cockpit, signal: AbortSignal): Promise<Vote | undefined> {
+  const seat = { nodeId: null, deciders: null, timeoutMs: DEFAULTS.timeoutMs.person }
+  return (await askPerson(cockpit, seat, signal))?.vote
+}
+
+/**
+ * Flies a plan from wherever its journal stands: the graph, then a person if the vote is split,
+ * then the chair if there is one. Aborting `signal`, with a `Failure`, cancels it.
+ */
+export async function fly(cockpit: Cockpit, signal: AbortSignal): Promise<FlightResult> {
+  const { rule, nodes } = cockpit.plan
+  closeInterruptedCalls(cockpit)
+  const referee = refereeOf(rule, nodes)
+  const run = nodeRunner(cockpit)
+  const ended = cockpit.flight().nodes.filter(hasEnded)
+  const results = new Map(ended.map((node) => [node.nodeId, node as NodeResult]))
+  const onEnd = (nodeId: string, result: NodeResult): void =>
+    cockpit.record({ type: 'node.ended', nodeId, ...result })
+  const chair = nodes.find(({ nodeId }) => rule.type === 'vote' && nodeId === rule.chair)
+
+  await execute<PlanNode>({
+    nodes: nodes.filter((node) => node !== chair),
+    results,
+    run,
+    onEnd,
+    tolerates: (child, parent) =>
+      rule.type === 'score' && rule.judges.includes(child) && rule.candidates.includes(parent),
+    haltFor: () => haltFor(referee.decide(results), cockpit),
+    signal,
+  })
+
+  const tiebreak =
+    referee.decide(results).type === 'split' ? await settleSplit(cockpit, signal) : undefined
+
+  if (chair && rule.type === 'vote' && !results.has(chair.nodeId)) {
+    const ruling = referee.decide(results, tiebreak)
+    const tally = tallyOf(rule, results)
+    const result =
+      ruling.type === 'landed' && tally.approvals + tally.rejections > 0
+        ? await run(chair, signal, verdictNote(ruling.verdict, tally))
+        : skipped(signal.reason ?? (ruling.type === 'landed' ? DECIDED : DOOMED))
+    results.set(chair.nodeId, result)
+    onEnd(chair.nodeId, result)
+  }
+
+  const ruling = referee.decide(results, tiebreak)
+  if (signal.aborted)
+    return referee.conclude(results, { status: 'cancelled', verdict: null, error: signal.reason })
+  if (ruling.type === 'landed')
+    return referee.conclude(results, { status: 'landed', verdict: ruling.verdict, error: null })
+  const error = ruling.type === 'failed' ? ruling.error : UNSETTLED
+  return referee.conclude(results, { status: 'failed', verdict: null, error })
+}

@@ -1,0 +1,42 @@
+import { formatBytes, LIMITS } from '../contract/limits.ts'
+import { byteLength } from '../contract/text.ts'
+import { UNKNOWN_USAGE } from '../contract/usage.ts'
+import { type Call, type Ended, promptTooLarge } from './call.ts'
+import type { Cockpit, WaitEnd } from './cockpit.ts'
+import { flatten } from './conversation.ts'
+
+function endOf({ type, output = '', error }: WaitEnd): Omit<Ended, 'usage' | 'text'> {
+  if (type === 'withdrawn') return { outcome: 'aborted' }
+  if (type === 'expired')
+    return { outcome: 'lease_expired', message: 'Its runner stopped sending heartbeats.' }
+  if (type === 'timed_out')
+    return { outcome: 'runner_timeout', message: 'No runner finished it before the deadline.' }
+  if (error !== undefined) return { outcome: 'agent_failed', message: error }
+  if (byteLength(output) > LIMITS.outputBytes) {
+    return {
+      outcome: 'too_large',
+      message: `An output is limited to ${formatBytes(LIMITS.outputBytes)}.`,
+    }
+  }
+  return /\S/.test(output)
+    ? { outcome: 'ok' }
+    : { outcome: 'empty', message: 'The agent printed nothing.' }
+}
+
+/** A call that a runner makes for us. Each lease is one attempt, and it outlives a restart. */
+export function agentCaller(cockpit: Cockpit): Call {
+  return async ({ node, model, prompt, history, signal }, settle) => {
+    const { nodeId, agent, timeoutMs, instructions } = node
+    if (prompt.bytes > LIMITS.promptBytes) return promptTooLarge(node)
+    if (cockpit.node(nodeId).attempts.at(-1)?.outcome !== null) {
+      cockpit.record({ type: 'attempt.started', nodeId, model, reservedUsd: null })
+    }
+    const text = (): string =>
+      flatten(instructions, [{ role: 'user', text: prompt.text() }, ...history])
+    const end = await cockpit.wait(
+      { kind: 'runner', nodeId, agent, deciders: null, timeoutMs, prompt: text },
+      signal,
+    )
+    return settle({ ...endOf(end), text: end.output ?? '', usage: UNKNOWN_USAGE })
+  }
+}

@@ -1,0 +1,33 @@
+import * as z from 'zod'
+import { PointDecision, type RevisionData } from '../../contract/outputs.ts'
+import { type Expectation, type OutputContract, rosterFault, Words } from './contract.ts'
+
+const idsOf = ({ points }: Expectation): string[] => points.map(({ shownAs }) => shownAs)
+
+export const revision: OutputContract<RevisionData> = {
+  shape: z.object({
+    points: z.array(z.object({ id: z.string(), decision: PointDecision, reason: Words })),
+    plan: Words,
+  }),
+  roster: (expected) => ({ list: 'points', field: 'id', values: idsOf(expected) }),
+  ask: (expected) => {
+    const ids = idsOf(expected)
+    const points =
+      ids.length > 0
+        ? `Answer each of ${ids.join(', ')} exactly once.`
+        : 'You were given no numbered points, so leave "points" empty.'
+    return `{"points": [{"id": "…", "decision": "accepted" or "rejected", "reason": "…"}], "plan": "…"}. ${points} "plan" is the whole revised text, not a list of changes.`
+  },
+  accept: (data, expected) => {
+    const ids = idsOf(expected)
+    const fault =
+      ids.length > 0 &&
+      rosterFault(
+        data.points.map(({ id }) => id),
+        ids,
+      )
+    return fault
+      ? { fault: `Answer each critique point exactly once. ${fault}` }
+      : { output: data.plan, data }
+  },
+}

@@ -1,0 +1,34 @@
+import * as z from 'zod'
+import { labelAt } from '../blind.ts'
+import { type Expectation, type OutputContract, rosterFault } from './contract.ts'
+
+const Scores = z.object({
+  scores: z.array(
+    z.object({ candidate: z.string(), reason: z.string(), score: z.number().min(0).max(10) }),
+  ),
+})
+
+const labelsOf = ({ shown = [] }: Expectation): string[] => shown.map((_, at) => labelAt(at))
+
+export const scores: OutputContract<z.infer<typeof Scores>> = {
+  shape: Scores,
+  roster: (expected) => ({ list: 'scores', field: 'candidate', values: labelsOf(expected) }),
+  ask: (expected) =>
+    `{"scores": [{"candidate": "A", "reason": "…", "score": 0 to 10}]}, with exactly one entry for each of ${labelsOf(expected).join(', ')}.`,
+  accept: (reply, expected) => {
+    const labels = labelsOf(expected)
+    const fault = rosterFault(
+      reply.scores.map(({ candidate }) => candidate),
+      labels,
+    )
+    if (fault) return { fault: `Score each candidate exactly once. ${fault}` }
+    const given = reply.scores.map((entry) => ({
+      ...entry,
+      nodeId: expected.shown?.[labels.indexOf(entry.candidate)] as string,
+    }))
+    const lines = given.map(
+      ({ candidate, nodeId, score, reason }) => `${candidate} (${nodeId}): ${score}/10. ${reason}`,
+    )
+    return { output: lines.join('\n'), data: { scores: given } }
+  },
+}

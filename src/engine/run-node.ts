@@ -1,0 +1,136 @@
+import { fillerOf } from '../contract/independence.ts'
+import type { Attempt, NodeResult } from '../contract/node.ts'
+import type { PlanNode } from '../contract/plan.ts'
+import type { Source } from '../contract/requests.ts'
+import { clip, messageOf } from '../contract/text.ts'
+import { allowanceOf, OVER_ALLOWANCE } from './allowance.ts'
+import { next } from './attempts.ts'
+import { type Brief, briefOf } from './brief.ts'
+import { modelCaller, type Turn } from './call.ts'
+import type { Cockpit } from './cockpit.ts'
+import { turnsSoFar } from './conversation.ts'
+import { agentCaller } from './lease.ts'
+import { outputOf } from './outputs/index.ts'
+import { ballotText } from './outputs/vote.ts'
+import { askPerson } from './person.ts'
+import { promptWriter } from './prompt.ts'
+import { done, failed, skipped } from './results.ts'
+import { settle } from './settle.ts'
+import { runToolTurn } from './tool-turn.ts'
+import type { Tool, Toolbox } from './toolbox.ts'
+import { sleep } from './waiting.ts'
+
+/** `note` is added to the node's prompt. It never rejects: a failure is a result. */
+export type RunNode = (node: PlanNode, signal: AbortSignal, note?: string) => Promise<NodeResult>
+
+function fetched(attempts: Attempt[]): Source[] {
+  return attempts
+    .flatMap(({ toolCalls = [] }) => toolCalls)
+    .flatMap(({ result }) =>
+      result?.source === undefined || result.isError
+        ? []
+        : { id: result.source, text: result.output },
+    )
+}
+
+function failureOf(node: PlanNode, { model, outcome, message = '' }: Attempt): NodeResult {
+  const settings = (['temperature', 'maxOutputTokens'] as const).flatMap((name) =>
+    node[name] === null ? [] : `${name} ${node[name]}`,
+  )
+  const sent =
+    outcome === 'bad_request' && settings.length > 0
+      ? ` It was sent ${settings.join(' and ')}.`
+      : ''
+  return failed(
+    outcome as string,
+    `"${node.nodeId}" failed on ${model} (${outcome}). ${message}${sent}`.trim(),
+  )
+}
+
+async function runPerson(
+  cockpit: Cockpit,
+  node: PlanNode,
+  signal: AbortSignal,
+): Promise<NodeResult> {
+  const decision = await askPerson(cockpit, node, signal)
+  if (decision) return done(ballotText(decision), { reason: decision.reason, vote: decision.vote })
+  if (signal.aborted) return skipped(signal.reason)
+  return failed('timeout', `Nobody decided "${node.nodeId}" before its deadline.`)
+}
+
+/** Runs the nodes of one flight, each from wherever the journal says that it stands. */
+export function nodeRunner(cockpit: Cockpit): RunNode {
+  const { plan } = cockpit
+  const write = promptWriter(plan)
+  const keep = allowanceOf(cockpit.flight())
+  const callers = { model: modelCaller(cockpit), agent: agentCaller(cockpit) }
+
+  async function converse(
+    node: PlanNode,
+    brief: Brief,
+    notes: string[],
+    tools: Tool[],
+    signal: AbortSignal,
+  ): Promise<NodeResult> {
+    const attempts = (): Attempt[] => cockpit.node(node.nodeId).attempts
+    const sources = (): Source[] => [...(node.sources ? plan.sources : []), ...fetched(attempts())]
+    const output = outputOf(node.contract, { ...brief, sources })
+    const prompt = write(node, brief.inputs, [...notes, ...output.asks])
+    const models = [fillerOf(node) as string, ...node.fallbacks]
+    const specs = tools.map(({ name, description, parameters }) => ({
+      name,
+      description,
+      parameters,
+    }))
+    const call = callers[node.actor as keyof typeof callers]
+    for (;;) {
+      if (!(await runToolTurn(cockpit, node.nodeId, tools, keep, signal))) return OVER_ALLOWANCE
+      const step = next(models, attempts(), Math.random())
+      if (step.type === 'fail') return failureOf(node, step.last)
+      if (step.notBefore > 0) await sleep(step.notBefore - Date.now(), signal)
+      const leaseIsOpen = attempts().at(-1)?.outcome === null
+      if (signal.aborted && !leaseIsOpen) return skipped(signal.reason)
+      const { model } = step
+      const mustAnswer =
+        attempts().filter(({ outcome }) => outcome === 'tool_use').length >= node.maxToolTurns
+      const history = turnsSoFar(attempts(), model)
+      const turn: Turn = {
+        node,
+        model,
+        prompt,
+        history,
+        format: output.format,
+        tools: specs,
+        mustAnswer,
+        signal,
+      }
+      const result = await call(turn, (ended) => settle(cockpit, ended, turn, output, keep))
+      if (result) return result
+    }
+  }
+
+  return async (node, signal, note) => {
+    const { nodeId } = node
+    const isNew = cockpit.node(nodeId).status === 'pending'
+    if (isNew && signal.aborted) return skipped(signal.reason)
+    const brief = briefOf(cockpit, node)
+    if (isNew) cockpit.record({ type: 'node.started', nodeId, shown: brief.shown })
+    if (node.actor === 'person') return runPerson(cockpit, node, signal)
+    let toolbox: Toolbox | undefined
+    try {
+      if (node.tools.length > 0) toolbox = await cockpit.openToolbox(node, signal)
+    } catch (error) {
+      if (signal.aborted) return skipped(signal.reason)
+      return failed(
+        'tool_unavailable',
+        `"${nodeId}" could not open its tools. ${clip(cockpit.redact(messageOf(error)), 2000)}`,
+      )
+    }
+    try {
+      return await converse(node, brief, note ? [note] : [], toolbox?.tools ?? [], signal)
+    } finally {
+      // Not awaited: the result must reach the journal in the same write as the attempt that made it.
+      if (toolbox) cockpit.beforeClosing(toolbox.close())
+    }
+  }
+}

@@ -1,0 +1,56 @@
+import type { AttemptEnd, NodeResult } from '../contract/node.ts'
+import { clip } from '../contract/text.ts'
+import { type Keep, OVER_ALLOWANCE } from './allowance.ts'
+import type { Ended, Turn } from './call.ts'
+import type { Cockpit } from './cockpit.ts'
+import type { Output } from './outputs/index.ts'
+import { done } from './results.ts'
+
+interface Verdict {
+  end: AttemptEnd
+  result?: NodeResult
+}
+
+/** Only a whole reply that fits its contract becomes a result. Any other text is dropped here. */
+function assess(
+  { text, toolCalls, echo, ...end }: Ended,
+  turn: Turn,
+  output: Output,
+  keep: Keep,
+): Verdict {
+  const tooMuch: Verdict = { end: { ...end, outcome: 'too_large' }, result: OVER_ALLOWANCE }
+  const invalid = (message: string): Verdict =>
+    keep(text) ? { end: { ...end, outcome: 'invalid', message, reply: text } } : tooMuch
+  if (end.outcome === 'tool_use') {
+    if (turn.mustAnswer || turn.tools.length === 0)
+      return invalid('It called a tool, and no tool call is allowed now.')
+    const fits = keep(text, echo, toolCalls?.map((call) => call.arguments).join(''))
+    return fits ? { end: { ...end, reply: text, toolCalls, echo } } : tooMuch
+  }
+  if (end.outcome !== 'ok') return { end }
+  const reading = output.read(text)
+  if ('fault' in reading) return invalid(reading.fault)
+  return keep(reading.output) ? { end, result: done(reading.output, reading.data) } : tooMuch
+}
+
+/** Journals how an attempt ended, and gives the node's result if that was the end of the node. */
+export function settle(
+  cockpit: Cockpit,
+  ended: Ended,
+  turn: Turn,
+  output: Output,
+  keep: Keep,
+): NodeResult | undefined {
+  const { end, result } = assess(ended, turn, output, keep)
+  // Secrets go before the text is shortened, or half of one could be left.
+  const safe = (text: string | undefined, length: number): string | undefined =>
+    text && clip(cockpit.redact(text), length)
+  cockpit.record({
+    type: 'attempt.ended',
+    nodeId: turn.node.nodeId,
+    ...end,
+    message: safe(end.message, 2000),
+    reportedModel: safe(end.reportedModel, 200),
+  })
+  return result
+}

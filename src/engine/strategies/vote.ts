@@ -1,0 +1,50 @@
+import type { Tally } from '../../contract/flight.ts'
+import type { VoteRule } from '../../contract/plan.ts'
+import { ballotOf, firstFailure, type Results } from '../results.ts'
+import { OPEN, type Ruling, type Strategy } from './strategy.ts'
+
+export function tallyOf({ voters, quorum }: VoteRule, results: Results): Tally {
+  const ballots = voters.map((nodeId) => {
+    const ballot = ballotOf(results.get(nodeId))
+    return { nodeId, vote: ballot?.vote ?? null, reason: ballot?.reason ?? null }
+  })
+  const count = (vote: string): number => ballots.filter((ballot) => ballot.vote === vote).length
+  return { quorum, approvals: count('approve'), rejections: count('reject'), ballots }
+}
+
+/** If the voters never got the work, that is the cause; otherwise too few of them answered. */
+export function undecided(rule: VoteRule, results: Results): Ruling {
+  const upstream = firstFailure(results, (nodeId) => !rule.voters.includes(nodeId))
+  const { approvals, rejections, quorum } = tallyOf(rule, results)
+  const cause = firstFailure(results)?.message ?? ''
+  const message = `No verdict: ${approvals} approved and ${rejections} rejected, of ${rule.voters.length} voters with a quorum of ${quorum}. ${cause}`
+  return { type: 'failed', error: upstream ?? { code: 'undecided', message: message.trim() } }
+}
+
+/** `unanimous` and `quorum`. A voter that failed never approves and never lowers the bar. */
+export const vote: Strategy<VoteRule> = {
+  decide: (rule, { results, isPerson, tiebreak }) => {
+    const { voters, quorum, chair, askOnSplit } = rule
+    const outstanding = voters.filter((nodeId) => !results.has(nodeId))
+    if ((chair !== null || askOnSplit) && outstanding.length > 0) return OPEN
+    const { approvals, rejections } = tallyOf(rule, results)
+    if (askOnSplit && approvals > 0 && rejections > 0) {
+      if (!tiebreak) return { type: 'split' }
+      return { type: 'landed', verdict: tiebreak === 'approve' ? 'approved' : 'rejected' }
+    }
+    if (approvals >= quorum) return { type: 'landed', verdict: 'approved' }
+    if (rejections > voters.length - quorum) return { type: 'landed', verdict: 'rejected' }
+    // Nobody is kept waiting for days on a vote that can no longer pass.
+    const canPass = approvals + outstanding.length >= quorum
+    return canPass || !outstanding.every(isPerson) ? OPEN : undecided(rule, results)
+  },
+  present: (rule, results) => {
+    const tally = tallyOf(rule, results)
+    const outputOf = (nodeId: string | null): string | null | undefined =>
+      nodeId === null ? null : results.get(nodeId)?.output
+    const ballots = tally.ballots.flatMap(({ nodeId, vote }) =>
+      vote ? `${nodeId}: ${outputOf(nodeId)}` : [],
+    )
+    return { tally, output: outputOf(rule.chair) ?? outputOf(rule.work) ?? ballots.join('\n\n') }
+  },
+}

@@ -1,0 +1,75 @@
+import { formatBytes, LIMITS } from '../contract/limits.ts'
+import type { ToolCall, ToolResult } from '../contract/node.ts'
+import { quote, suggest } from '../contract/suggest.ts'
+import { byteLength, clip, messageOf } from '../contract/text.ts'
+import type { Keep } from './allowance.ts'
+import type { Cockpit } from './cockpit.ts'
+import type { Tool } from './toolbox.ts'
+import { Gate, until } from './waiting.ts'
+
+const AT_ONCE = 6
+
+const refused = (output: string): ToolResult => ({ output, isError: true })
+
+/** Whatever goes wrong is the model's to read and put right, so this never rejects. */
+async function useTool(
+  call: ToolCall,
+  index: number,
+  tools: Tool[],
+  signal: AbortSignal,
+): Promise<ToolResult> {
+  if (index >= LIMITS.toolCallsPerTurn)
+    return refused(`A turn is limited to ${LIMITS.toolCallsPerTurn} tool calls.`)
+  const tool = tools.find(({ name }) => name === call.name)
+  if (!tool)
+    return refused(
+      `Unknown tool ${quote(call.name)}. ${suggest(
+        call.name,
+        tools.map(({ name }) => name),
+      )}`,
+    )
+  let args: unknown
+  try {
+    args = JSON.parse(call.arguments.trim() || '{}')
+  } catch (error) {
+    return refused(`The arguments are not JSON: ${messageOf(error)}`)
+  }
+  try {
+    const result = await tool.run(args, signal)
+    if (byteLength(result.output) <= LIMITS.outputBytes) return result
+    return refused(
+      `The result is past the limit of ${formatBytes(LIMITS.outputBytes)}. Ask for less.`,
+    )
+  } catch (error) {
+    return refused(clip(messageOf(error), 4000))
+  }
+}
+
+/**
+ * Runs the calls of the node's last reply that have no journalled result yet, side by side.
+ * False if their results do not fit what a flight may keep.
+ */
+export async function runToolTurn(
+  cockpit: Cockpit,
+  nodeId: string,
+  tools: Tool[],
+  keep: Keep,
+  signal: AbortSignal,
+): Promise<boolean> {
+  const calls = cockpit.node(nodeId).attempts.at(-1)?.toolCalls ?? []
+  if (calls.every(({ result }) => result)) return true
+  const gate = new Gate(AT_ONCE)
+  let fits = true
+  const run = async (call: ToolCall, index: number): Promise<void> => {
+    if (call.result || signal.aborted || !fits) return
+    const result = await useTool(call, index, tools, signal)
+    const output = cockpit.redact(result.output)
+    if (signal.aborted) return
+    fits &&= keep(output)
+    if (fits) cockpit.record({ type: 'tool.ended', nodeId, index, result: { ...result, output } })
+  }
+  const all = Promise.all(calls.map((call, index) => gate.hold(1, signal, () => run(call, index))))
+  // A tool that is slow to notice an abort must not hold up a cancel.
+  await Promise.race([all, until(signal, () => () => {})])
+  return fits
+}

@@ -1,0 +1,88 @@
+import { parentsOf } from '../contract/node.ts'
+import type { Phase, PlanNode, Rule } from '../contract/plan.ts'
+import {
+  HUMAN,
+  type NodeDefinition,
+  type PayloadKey,
+  type StoredTopology,
+  type Strategy,
+} from '../contract/topology.ts'
+import { Graph } from './graph.ts'
+import { forcedContract, shapeOf } from './shape.ts'
+
+export interface Stage {
+  topology: StoredTopology
+  phase: Phase | null
+  /** How its final nodes feed what follows: every later node, or the next stage's first nodes. */
+  feeds?: { payloadKey: PayloadKey; reach: 'all' | 'next' }
+  /** Whether the tools in a request go to its nodes. */
+  takesTools: boolean
+}
+
+/** A node in its place in the whole graph, before anybody is seated at it. */
+export type PlacedNode = Pick<PlanNode, 'nodeId' | 'phase' | 'contract' | 'inputs'> & {
+  definition: NodeDefinition
+  stage: Stage
+}
+
+export interface Composition {
+  /** Parents first. */
+  nodes: PlacedNode[]
+  rule: Rule
+  strategy: Strategy
+}
+
+type Input = PlanNode['inputs'][number]
+
+/** The one node whose work the voters see, if they see the work of exactly one. */
+function workOf(nodes: PlacedNode[], voters: string[]): string | null {
+  const people = nodes.filter(({ definition }) => definition.provider === HUMAN)
+  const notWork = new Set([...voters, ...people.map(({ nodeId }) => nodeId)])
+  const inputs = nodes
+    .filter(({ nodeId }) => voters.includes(nodeId))
+    .flatMap((voter) => voter.inputs)
+    .filter(({ fromNode, payloadKey }) => payloadKey !== 'evidence' && !notWork.has(fromNode))
+  const [work = null, another] = parentsOf({ inputs })
+  return another === undefined ? work : null
+}
+
+/** Joins stored topologies into one graph, which the last of them decides. Most flights have one. */
+export function compose(stages: Stage[]): Composition {
+  const nodes: PlacedNode[] = []
+  const toAll: Input[] = []
+  let toNext: Input[] = []
+  let decided: Omit<Composition, 'nodes'> | undefined
+  for (const stage of stages) {
+    const { topology, phase, feeds } = stage
+    const { rule, strategy } = shapeOf(topology)
+    const definitions = new Map(topology.nodes.map((node) => [node.nodeId, node]))
+    const graph = new Graph([...definitions.keys()], topology.edges)
+    const edgesTo = Map.groupBy(topology.edges, (edge) => edge.toNode)
+    for (const nodeId of graph.sort().order) {
+      const definition = definitions.get(nodeId) as NodeDefinition
+      const own = edgesTo.get(nodeId)?.map(({ fromNode, payloadKey }) => ({ fromNode, payloadKey }))
+      const contract = forcedContract(definition, rule) ?? definition.output ?? 'text'
+      nodes.push({
+        nodeId,
+        phase,
+        contract,
+        inputs: [...toAll, ...(own ?? toNext)],
+        definition,
+        stage,
+      })
+    }
+    const outputs = feeds
+      ? graph.finals().map((fromNode) => ({ fromNode, payloadKey: feeds.payloadKey }))
+      : []
+    toNext = feeds?.reach === 'next' ? outputs : []
+    if (feeds?.reach === 'all') toAll.push(...outputs)
+    decided = { rule, strategy }
+  }
+  if (!decided) throw new Error('A flight needs a stage.')
+  const { rule, strategy } = decided
+  return {
+    nodes,
+    strategy,
+    rule: rule.type === 'vote' ? { ...rule, work: workOf(nodes, rule.voters) } : rule,
+  }
+}

@@ -1,0 +1,149 @@
+import {
+  type Document,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  type Pair,
+  parseDocument,
+  visit,
+} from 'yaml'
+import { formatBytes, LIMITS } from '../contract/limits.ts'
+import { type Issue, MAX_ISSUES, type Path } from '../contract/parse.ts'
+import { type Fault, Problem } from '../contract/problem.ts'
+import { quote } from '../contract/suggest.ts'
+import { byteLength, clip, messageOf } from '../contract/text.ts'
+import { Topology } from '../contract/topology.ts'
+
+/** A topology file that has been read but not yet checked. */
+export interface TopologyDocument {
+  value: unknown
+  issues: Issue[]
+  lineOf(path: Path): number | undefined
+}
+
+/** Enough for an alias on every edge and a few on every node. */
+const MAX_ALIASES = LIMITS.edges + 4 * LIMITS.nodes
+
+/** Fields that hold names, where `nodeId: 1` or `label: true` means the text as typed. */
+const NAME_FIELDS = new Set([
+  'id',
+  'name',
+  'nodeId',
+  'fromNode',
+  'toNode',
+  'seat',
+  'agent',
+  'model',
+])
+
+function tooLarge(what: string): Problem {
+  const message = `A topology is limited to ${formatBytes(LIMITS.topologyBytes)}${what}.`
+  return Problem.of('too_large', [{ path: '', message }])
+}
+
+function keyOf(pair: Pair): string {
+  return String(isScalar(pair.key) ? pair.key.source : pair.key)
+}
+
+/** Finds repeated keys in one pass (the parser's own check is quadratic), and keeps names as text. */
+function tidy(node: unknown, path: Path, issues: Issue[]): void {
+  if (isSeq(node)) for (const [at, item] of node.items.entries()) tidy(item, [...path, at], issues)
+  if (!isMap(node)) return
+  const seen = new Set<string>()
+  for (const pair of node.items) {
+    const key = keyOf(pair)
+    if (seen.has(key))
+      issues.push({ path: [...path, key], message: `${quote(key)} is given twice.` })
+    if (key !== '<<') seen.add(key)
+    if (NAME_FIELDS.has(key) && isScalar(pair.value) && pair.value.value !== null) {
+      pair.value.value = pair.value.source
+    }
+    tidy(pair.value, [...path, key], issues)
+  }
+}
+
+/** Refuses a file whose aliases would expand past the limit, before anything expands them. */
+function checkExpansion(document: Document): void {
+  const sizes = new Map<string, number>()
+  let aliases = 0
+  const sizeOf = (node: unknown): number => {
+    if (isAlias(node)) return ++aliases > MAX_ALIASES ? Infinity : (sizes.get(node.source) ?? 0)
+    if (!isNode(node)) return 0
+    // An alias inside its own anchor has no end.
+    if (node.anchor) sizes.set(node.anchor, Infinity)
+    let size = isScalar(node) ? (node.source?.length ?? 0) + 1 : 1
+    if (isSeq(node)) for (const item of node.items) size += sizeOf(item)
+    if (isMap(node)) for (const { key, value } of node.items) size += sizeOf(key) + sizeOf(value)
+    if (node.anchor) sizes.set(node.anchor, size)
+    return size
+  }
+  if (sizeOf(document.contents) > LIMITS.topologyBytes)
+    throw tooLarge(', with its aliases expanded')
+}
+
+/** Top-level keys that are no field and only hold anchors, such as `defaults: &judge {…}`. */
+function anchorHolders(document: Document): string[] {
+  if (!isMap(document.contents)) return []
+  return document.contents.items.flatMap((pair) => {
+    if (Object.hasOwn(Topology.shape, keyOf(pair)) || !isNode(pair.value)) return []
+    let anchored = false
+    visit(pair.value, { Value: (_, node) => void (anchored ||= Boolean(node.anchor)) })
+    return anchored ? [keyOf(pair)] : []
+  })
+}
+
+/** Where `path` is, or else the nearest thing above it that the file has. */
+function offsetOf(node: unknown, [step, ...rest]: Path): number | undefined {
+  if (step === undefined) return undefined
+  if (isSeq(node)) {
+    const item = node.items[Number(step)]
+    return isNode(item) ? (offsetOf(item, rest) ?? item.range?.[0]) : undefined
+  }
+  const pair = isMap(node) ? node.items.findLast((item) => keyOf(item) === step) : undefined
+  return pair && isNode(pair.key) ? (offsetOf(pair.value, rest) ?? pair.key.range?.[0]) : undefined
+}
+
+function read(text: string): TopologyDocument {
+  const lines = new LineCounter()
+  const options = { lineCounter: lines, merge: true, uniqueKeys: false, prettyErrors: false }
+  const document = parseDocument(text, { ...options, logLevel: 'silent' })
+  // A closing `---` opens a second, empty document, which is no reason to refuse the first.
+  const errors = document.errors.filter(
+    ({ code, pos }) =>
+      code !== 'MULTIPLE_DOCS' || /^(?!---\s*$)\s?[^#\s]/m.test(text.slice(pos[0])),
+  )
+  if (errors.length > 0) {
+    const faults = errors.slice(0, MAX_ISSUES).map(
+      ({ code, message, pos }): Fault => ({
+        path: '',
+        message: code === 'MULTIPLE_DOCS' ? 'A file holds one topology.' : clip(message, 300),
+        line: lines.linePos(pos[0]).line,
+      }),
+    )
+    throw Problem.of('malformed', faults)
+  }
+  const issues: Issue[] = []
+  tidy(document.contents, [], issues)
+  checkExpansion(document)
+  const value = document.toJS({ maxAliasCount: -1 })
+  for (const key of anchorHolders(document)) delete value[key]
+  return {
+    value,
+    issues,
+    lineOf: (path) => lines.linePos(offsetOf(document.contents, path) ?? 0).line,
+  }
+}
+
+/** Reads YAML, and so JSON too, whatever content type it came under. */
+export function readDocument(text: string): TopologyDocument {
+  if (byteLength(text) > LIMITS.topologyBytes) throw tooLarge('')
+  try {
+    return read(text.replace(/\r\n?/g, '\n'))
+  } catch (error) {
+    if (error instanceof Problem) throw error
+    throw Problem.of('malformed', [{ path: '', message: clip(messageOf(error), 300) }])
+  }
+}

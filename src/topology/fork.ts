@@ -1,0 +1,106 @@
+import type { Happening } from '../contract/events.ts'
+import type { Flight } from '../contract/flight.ts'
+import { canonicalJson } from '../contract/hash.ts'
+import { DEFAULTS } from '../contract/limits.ts'
+import type { Plan, PlanNode } from '../contract/plan.ts'
+import { Problem } from '../contract/problem.ts'
+import type { Seats } from '../contract/requests.ts'
+import { quote, suggest } from '../contract/suggest.ts'
+import type { Draft } from './compile.ts'
+import type { Deployment } from './deployment.ts'
+import { Faults } from './faults.ts'
+import { Graph } from './graph.ts'
+import { preflight, warningsOf } from './preflight.ts'
+import { checkSeatNames, occupy, requestedSeat } from './seats.ts'
+
+export interface ForkOrder {
+  from?: string | null
+  seats?: Seats | null
+  budgetUsd?: number | null
+}
+
+function rebind(node: PlanNode, seats: ForkOrder['seats']): PlanNode {
+  const binding = requestedSeat(seats, node.seat)
+  if (!binding || node.actor === 'person') return node
+  const occupant = occupy([binding, node], node.target, null)
+  const timeoutMs =
+    occupant.actor === node.actor ? node.timeoutMs : DEFAULTS.timeoutMs[occupant.actor]
+  return { ...node, ...occupant, timeoutMs }
+}
+
+/** A new plan from an ended flight's, with the results that it need not pay for again. */
+export function compileFork(
+  plan: Plan,
+  flight: Flight,
+  order: ForkOrder,
+  deployment: Deployment,
+): { draft: Draft; reused: Happening[] } {
+  if (plan.locked)
+    throw new Problem('locked', 'This topology is locked, so its flights cannot be forked.')
+  const { rule } = plan
+  const faults = new Faults()
+  const graph = Graph.of(plan.nodes)
+  if (order.from && !graph.ids.includes(order.from)) {
+    faults.add(
+      'invalid',
+      ['from'],
+      `Unknown node ${quote(order.from)}. ${suggest(order.from, graph.ids)}`,
+    )
+  }
+  checkSeatNames(order.seats, plan.nodes, false, faults)
+  const nodes = plan.nodes.map((node) => rebind(node, order.seats))
+  // People are always asked again: a decision was given for one flight, and signs no other.
+  const stale = nodes.filter(
+    (node, at) =>
+      node.nodeId === order.from ||
+      node.actor === 'person' ||
+      (rule.type === 'vote' && rule.askOnSplit && node.nodeId === rule.chair) ||
+      flight.nodes[at]?.status !== 'done' ||
+      (node !== plan.nodes[at] &&
+        canonicalJson(node) !== canonicalJson(plan.nodes[at] as PlanNode)),
+  )
+  const rerun = graph.withDescendants(stale.map(({ nodeId }) => nodeId))
+  const budgetUsd = order.budgetUsd ?? plan.budgetUsd
+  const running = nodes.filter(({ nodeId }) => rerun.has(nodeId))
+  const { simulated } = preflight(running, budgetUsd !== null, deployment, faults)
+  const kept = flight.nodes.filter(({ nodeId }) => !rerun.has(nodeId))
+  if (
+    kept.length > 0 &&
+    running.some(({ actor }) => actor !== 'person') &&
+    simulated !== plan.simulated
+  ) {
+    faults.add(
+      'simulator_mixed',
+      ['seats'],
+      'A fork cannot mix simulated results with real ones. Launch a new flight.',
+    )
+  }
+  faults.throwIfAny()
+  if (rerun.size === 0 && flight.status === 'landed') {
+    throw new Problem(
+      'nothing_to_rerun',
+      'Every node finished. Name one in "from", or rebind a seat.',
+    )
+  }
+  const { id, tenant: _tenant, createdAt: _createdAt, ...frozen } = plan
+  return {
+    draft: {
+      ...frozen,
+      nodes,
+      budgetUsd,
+      simulated: simulated || (plan.simulated && kept.length > 0),
+      warnings: warningsOf(nodes),
+      forkedFrom: id,
+      routing: { by: 'fork', reason: `A fork of ${id}.`, route: null },
+    },
+    reused: kept.map(({ nodeId, output, data, model, shown, reusedFrom }) => ({
+      type: 'node.ended',
+      nodeId,
+      status: 'done',
+      output,
+      data,
+      error: null,
+      reused: { from: reusedFrom ?? id, model, shown },
+    })),
+  }
+}

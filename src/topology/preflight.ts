@@ -1,0 +1,129 @@
+import { sharedModels } from '../contract/independence.ts'
+import type { PlanNode, Warning } from '../contract/plan.ts'
+import { quote } from '../contract/suggest.ts'
+import { type Deployment, providerOf } from './deployment.ts'
+import type { Faults } from './faults.ts'
+import { toolFault } from './tool-names.ts'
+
+function checkModel(
+  node: PlanNode,
+  budgeted: boolean,
+  deployment: Deployment,
+  faults: Faults,
+): void {
+  const path = ['seats', node.seat]
+  if (node.model === null) {
+    faults.add(
+      'missing_seat',
+      path,
+      `The seat ${quote(node.seat)} has no model. Bind it in "seats", or give "model" for the seats that you leave out. DEFAULT_MODEL applies only to a request without "seats".`,
+    )
+    return
+  }
+  for (const model of [node.model, ...node.fallbacks]) {
+    if (!deployment.providers.includes(providerOf(model))) {
+      const configured = deployment.providers.join(', ') || 'none'
+      faults.add(
+        'unknown_provider',
+        path,
+        `${quote(model)} is not provider/model with a configured provider (${configured}). The operator adds one with its API key, or in PROVIDERS.`,
+      )
+    } else if (budgeted && !deployment.isPriced(model)) {
+      faults.add(
+        'unpriced_model',
+        path,
+        `${quote(model)} has no known price, so a budget cannot be kept. Drop budgetUsd, or have the operator add its price in PROVIDERS.`,
+      )
+    }
+  }
+}
+
+function checkAgent(
+  node: PlanNode,
+  budgeted: boolean,
+  deployment: Deployment,
+  faults: Faults,
+): void {
+  const path = ['seats', node.seat]
+  if (!deployment.hasRunners) {
+    faults.add(
+      'target_unavailable',
+      path,
+      'host_seat is not set up: this tenant has no runner. Make a key of scope "runner", and start "flight runner" with it (docs/runner.md).',
+    )
+  }
+  if (node.agent === null) {
+    faults.add(
+      'missing_seat',
+      path,
+      `The seat ${quote(node.seat)} runs on host_seat and has no agent. Bind it as {"agent": "NAME"}, with a name from the runner's config.`,
+    )
+  }
+  if (node.target !== 'host_seat') {
+    faults.add(
+      'invalid',
+      path,
+      `An agent runs on host_seat, and ${quote(node.nodeId)} is set to ${node.target}. A node never moves to another target.`,
+    )
+  }
+  if (budgeted) {
+    faults.add(
+      'unpriced_model',
+      path,
+      `An agent fills ${quote(node.seat)}. Its spend cannot be seen, so a budget cannot be kept. Drop budgetUsd.`,
+    )
+  }
+}
+
+function checkTools(node: PlanNode, deployment: Deployment, faults: Faults): void {
+  for (const name of node.tools) {
+    const fault = toolFault(name, node.target, deployment.mcpServers)
+    if (fault) faults.add('tool_unavailable', ['tools'], fault)
+    if (name === 'fetch_url' && !deployment.canFetch) {
+      faults.add(
+        'tool_unavailable',
+        ['tools'],
+        'fetch_url can reach no host. The operator lists hosts in ALLOWED_HOSTS.',
+      )
+    }
+  }
+}
+
+/** Checks that this engine can run these nodes, and says whether it would be a simulation. */
+export function preflight(
+  nodes: PlanNode[],
+  budgeted: boolean,
+  deployment: Deployment,
+  faults: Faults,
+): { simulated: boolean } {
+  for (const node of nodes) {
+    if (node.target === 'cloudflare_sandbox' && !deployment.hasSandbox) {
+      faults.add(
+        'target_unavailable',
+        ['executionTarget'],
+        'cloudflare_sandbox is not set up. Deploy with "npm run deploy -- --env sandbox", which needs Docker and the Workers Paid plan (docs/tools.md).',
+      )
+    }
+    if (node.actor === 'model') checkModel(node, budgeted, deployment, faults)
+    if (node.actor === 'agent') checkAgent(node, budgeted, deployment, faults)
+    checkTools(node, deployment, faults)
+  }
+  const simulated = deployment.simulated && nodes.some(({ actor }) => actor === 'model')
+  if (simulated && nodes.some(({ actor }) => actor === 'agent')) {
+    faults.add(
+      'simulator_mixed',
+      ['seats'],
+      'The demo simulator cannot share a flight with a real agent. Bind an agent to every seat, or configure a provider.',
+    )
+  }
+  return { simulated }
+}
+
+export function warningsOf(nodes: PlanNode[]): Warning[] {
+  const byChecker = Map.groupBy(sharedModels(nodes), ({ checker }) => checker)
+  return Array.from(byChecker, ([nodeId, shared]) => ({
+    code: 'shared_model',
+    nodeId,
+    message: `${quote(nodeId)} judges work from its own model, ${shared[0]?.model}. Models favour their own work: bind another to one of the seats.`,
+  }))
+}

@@ -1,0 +1,42 @@
+import type { Routing } from '../contract/plan.ts'
+import type { Route, Tags } from '../contract/settings.ts'
+
+const DEFAULT_TOPOLOGY = 'solo-v1'
+
+/** In the order in which they break a tie between routes with equally many. */
+const CONDITIONS = ['priority', 'label', 'project', 'squad'] as const
+
+function conditionsOf(route: Route): (typeof CONDITIONS)[number][] {
+  return CONDITIONS.filter((name) => route[name] != null)
+}
+
+/** More conditions always outweigh fewer; among as many, the earlier condition does. */
+function weight(route: Route): number {
+  return CONDITIONS.reduce((sum, name, at) => sum + (route[name] == null ? 0 : 16 + (8 >> at)), 0)
+}
+
+/** Equal for two routes that match exactly the same requests. */
+export function describeConditions(route: Route): string {
+  const conditions = conditionsOf(route).map((name) => `${name} ${JSON.stringify(route[name])}`)
+  return conditions.join(', ') || 'every flight'
+}
+
+export function requested(topologyId: string): { topologyId: string; routing: Routing } {
+  return {
+    topologyId,
+    routing: { by: 'request', reason: `The request named ${topologyId}.`, route: null },
+  }
+}
+
+/** The topology for a request that names none, and why. */
+export function route(tags: Tags, routes: Route[]): { topologyId: string; routing: Routing } {
+  const [best] = routes
+    .filter((candidate) => conditionsOf(candidate).every((name) => candidate[name] === tags[name]))
+    .sort((one, other) => weight(other) - weight(one))
+  if (!best) {
+    const reason = `No route matched, so the default is ${DEFAULT_TOPOLOGY}.`
+    return { topologyId: DEFAULT_TOPOLOGY, routing: { by: 'default', reason, route: null } }
+  }
+  const reason = `The route for ${describeConditions(best)} chose ${best.topologyId}.`
+  return { topologyId: best.topologyId, routing: { by: 'route', reason, route: best } }
+}

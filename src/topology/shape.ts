@@ -1,0 +1,236 @@
+import type { Issue } from '../contract/parse.ts'
+import type { Rule } from '../contract/plan.ts'
+import { quote } from '../contract/suggest.ts'
+import { clip } from '../contract/text.ts'
+import {
+  type Edge,
+  HUMAN,
+  type Kind,
+  type NodeDefinition,
+  type OutputName,
+  type Strategy,
+  type Topology,
+} from '../contract/topology.ts'
+import { Graph } from './graph.ts'
+
+/** As much of a topology as its shape depends on. A document with other faults still has one. */
+export type Outline = Pick<Topology, 'kind' | 'synthesisStrategy' | 'quorum' | 'onSplit'> & {
+  nodes: (Pick<NodeDefinition, 'nodeId'> & Partial<NodeDefinition>)[]
+  edges: (Pick<Edge, 'fromNode' | 'toNode'> & Partial<Edge>)[]
+}
+
+export interface Shape {
+  strategy: Strategy
+  rule: Rule
+  /** What is wrong with it. `rule` means nothing unless this is empty. */
+  issues: Issue[]
+}
+
+interface Reading {
+  outline: Outline
+  graph: Graph
+  finals: string[]
+  strategy: Strategy
+  fault(field: string, message: string): void
+}
+
+const DEFAULT_STRATEGY: Record<Kind, Strategy> = {
+  solo: 'direct',
+  pipeline: 'direct',
+  dialectic: 'llm_reconciled',
+  arena: 'highest_score',
+  pair: 'unanimous',
+  council: 'quorum',
+}
+
+const names = (ids: string[]): string => clip(ids.map(quote).join(', '), 300) || 'none'
+
+/** `direct` is also the table's default, so it means the kind's own and never removes a gate. */
+export function strategyOf({
+  kind,
+  synthesisStrategy,
+}: Pick<Outline, 'kind' | 'synthesisStrategy'>): Strategy {
+  return !synthesisStrategy || synthesisStrategy === 'direct'
+    ? DEFAULT_STRATEGY[kind]
+    : synthesisStrategy
+}
+
+/** The parents that hand this node work, as opposed to evidence. */
+function makersFor({ outline }: Reading, id: string): string[] {
+  const work = outline.edges.filter((edge) => edge.toNode === id && edge.payloadKey !== 'evidence')
+  return [...new Set(work.map((edge) => edge.fromNode))].sort()
+}
+
+/** A lone final node of a council is its chair. The chair may also be shown the work voted on. */
+function seatCouncil(reading: Reading): { voters: string[]; chair: string | null } {
+  const { outline, graph, finals } = reading
+  const [chair] = finals
+  if (outline.kind !== 'council' || chair === undefined || finals.length > 1) {
+    return { voters: finals.toSorted(), chair: null }
+  }
+  const parents = makersFor(reading, chair)
+  const isTheWork = (id: string): boolean =>
+    parents.length > 2 &&
+    parents.every((other) => other === id || graph.children(id).includes(other)) &&
+    !outline.edges.some((edge) => edge.fromNode === id && edge.payloadKey === 'verdict')
+  return { voters: parents.filter((id) => !isTheWork(id)), chair }
+}
+
+function checkArena(reading: Reading): string[] {
+  const { finals, fault } = reading
+  const candidates = [...new Set(finals.flatMap((judge) => makersFor(reading, judge)))].sort()
+  if (candidates.length < 2) {
+    fault(
+      'edges',
+      `Judging needs two or more candidates, each with an edge to a judge. Found: ${names(candidates)}.`,
+    )
+    return candidates
+  }
+  for (const judge of finals) {
+    const seen = new Set(makersFor(reading, judge))
+    const missed = candidates.filter((id) => !seen.has(id))
+    if (missed.length === 0) continue
+    fault(
+      'edges',
+      `${quote(judge)} is a final node, so it is a judge and must see every candidate. Add edges to it from ${names(missed)}, or from it to the judges.`,
+    )
+  }
+  return candidates
+}
+
+/** A dialectic and a pipeline may be any acyclic graph. */
+const KIND_CHECKS: Partial<Record<Kind, (reading: Reading) => void>> = {
+  solo: ({ graph, fault }) => {
+    if (graph.ids.length > 1) fault('nodes', 'A solo has one node. For more, use kind "pipeline".')
+  },
+  pair: ({ graph, finals, fault }) => {
+    if (graph.ids.length !== 2) {
+      fault(
+        'nodes',
+        'A pair has two nodes, a maker and a checker. For more checkers, use kind "council".',
+      )
+    } else if (finals.length !== 1) {
+      fault('edges', 'A pair needs an edge from its maker to its checker.')
+    }
+  },
+  arena: (reading) => {
+    if (reading.strategy !== 'highest_score') checkArena(reading)
+  },
+  council: (reading) => {
+    if (seatCouncil(reading).voters.length >= 2) return
+    reading.fault(
+      'nodes',
+      'A council needs two or more voters: its final nodes, or the parents of its one chair. For one checker, use kind "pair".',
+    )
+  },
+}
+
+function pickRule({ outline, finals, strategy, fault }: Reading): Rule {
+  const [nodeId = ''] = finals
+  const role = outline.nodes.find((node) => node.nodeId === nodeId)?.role
+  if (finals.length > 1) {
+    fault(
+      'edges',
+      `"${strategy}" needs exactly one final node, but ${names(finals)} have no outgoing edge. Feed them into one node.`,
+    )
+  } else if (strategy === 'llm_reconciled' && role && role !== 'synthesizer') {
+    fault(
+      'nodes',
+      `"${strategy}" ends in a synthesizer, but the final node ${quote(nodeId)} is a ${role}. Give it role "synthesizer", or add one after it.`,
+    )
+  }
+  return { type: 'pick', nodeId }
+}
+
+function voteRule(reading: Reading): Rule {
+  const { outline, strategy, fault } = reading
+  const { voters, chair } = seatCouncil(reading)
+  const all = voters.length
+  const quorum = strategy === 'unanimous' ? all : (outline.quorum ?? Math.floor(all / 2) + 1)
+  if ((outline.quorum ?? 0) > all) {
+    fault(
+      'quorum',
+      `A quorum of ${outline.quorum} is more than the ${all} voters: ${names(voters)}.`,
+    )
+  } else if (outline.quorum && outline.quorum !== quorum) {
+    fault(
+      'quorum',
+      '"unanimous" needs every voter. Remove the quorum, or set synthesisStrategy to "quorum".',
+    )
+  }
+  return { type: 'vote', voters, quorum, askOnSplit: outline.onSplit === HUMAN, chair, work: null }
+}
+
+function scoreRule(reading: Reading): Rule {
+  return { type: 'score', judges: reading.finals.toSorted(), candidates: checkArena(reading) }
+}
+
+const RULES: Record<Strategy, (reading: Reading) => Rule> = {
+  direct: pickRule,
+  llm_reconciled: pickRule,
+  unanimous: voteRule,
+  quorum: voteRule,
+  highest_score: scoreRule,
+}
+
+/** The contract that a node's place forces on it, if any. */
+export function forcedContract(node: Outline['nodes'][number], rule: Rule): OutputName | undefined {
+  if (rule.type === 'score' && rule.judges.includes(node.nodeId)) return 'scores'
+  if (node.provider === HUMAN) return 'vote'
+  return rule.type === 'vote' && rule.voters.includes(node.nodeId) ? 'vote' : undefined
+}
+
+function placeIssues({ nodes }: Outline, rule: Rule): Issue[] {
+  const modelsOnly =
+    rule.type === 'score'
+      ? [...rule.judges, ...rule.candidates]
+      : rule.type === 'vote'
+        ? [rule.chair]
+        : []
+  return nodes.flatMap((node, at): Issue[] => {
+    const forced = forcedContract(node, rule)
+    const fault = (field: string, message: string): Issue[] => [
+      { path: ['nodes', at, field], message },
+    ]
+    if (node.provider === HUMAN && modelsOnly.includes(node.nodeId)) {
+      return fault(
+        'provider',
+        'A person approves or rejects, and so cannot be a chair, a scoring judge or a candidate. Make this node a voter.',
+      )
+    }
+    if (forced && node.output && node.output !== forced) {
+      return fault(
+        'output',
+        `In its place this node must answer with "${forced}". Remove this field.`,
+      )
+    }
+    if (!forced && node.output === 'scores') {
+      return fault('output', 'Only the final nodes under "highest_score" give scores.')
+    }
+    return []
+  })
+}
+
+/** Reads the rule off an acyclic topology, and says what its kind or strategy cannot use. */
+export function shapeOf(outline: Outline): Shape {
+  const graph = new Graph(
+    outline.nodes.map(({ nodeId }) => nodeId),
+    outline.edges,
+  )
+  const issues: Issue[] = []
+  const strategy = strategyOf(outline)
+  const fault = (field: string, message: string): void =>
+    void issues.push({ path: [field], message })
+  const reading: Reading = { outline, graph, finals: graph.finals(), strategy, fault }
+  KIND_CHECKS[outline.kind]?.(reading)
+  const rule = RULES[strategy](reading)
+  for (const field of ['quorum', 'onSplit'] as const) {
+    if (outline[field] && rule.type !== 'vote') {
+      fault(
+        field,
+        `"${strategy}" has no vote. Remove this field, or set synthesisStrategy to "quorum".`,
+      )
+    }
+  }
+  return { strategy, rule, issues: [...issues, ...placeIssues(outline, rule)] }
+}

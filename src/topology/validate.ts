@@ -1,0 +1,192 @@
+import type * as z from 'zod'
+import { LIMITS } from '../contract/limits.ts'
+import { check, type Issue, refusal } from '../contract/parse.ts'
+import { quote, suggest } from '../contract/suggest.ts'
+import { clip } from '../contract/text.ts'
+import { Edge, HUMAN, NodeDefinition, storedFields, Topology } from '../contract/topology.ts'
+import type { TopologyDocument } from './document.ts'
+import { Graph } from './graph.ts'
+import { type Outline, shapeOf } from './shape.ts'
+import { templateFaults } from './template.ts'
+import { toolFault } from './tool-names.ts'
+
+/** What a topology may refer to. */
+export interface Known {
+  templates: string[]
+  mcpServers: string[]
+}
+
+type Fields<S extends z.ZodObject> = Partial<z.output<S>>
+
+const NOT_FOR_PEOPLE = [
+  'model',
+  'agent',
+  'fallbacks',
+  'temperature',
+  'tools',
+  'maxOutputTokens',
+] as const
+const ONLY_FOR_PEOPLE = ['deciders', 'required'] as const
+
+const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value)
+
+/** The fields that are sound, so that one typo does not hide the faults of the graph. */
+function soundFields<S extends z.ZodObject>(schema: S, value: unknown): Fields<S> {
+  const fields = Object.entries(isRecord(value) ? value : {})
+  return Object.fromEntries(
+    fields.filter(
+      ([key, field]) =>
+        Object.hasOwn(schema.shape, key) && schema.shape[key].safeParse(field).success,
+    ),
+  ) as Fields<S>
+}
+
+function soundItems<S extends z.ZodObject>(schema: S, list: unknown, most: number): Fields<S>[] {
+  return Array.isArray(list) && list.length <= most
+    ? list.map((item) => soundFields(schema, item))
+    : []
+}
+
+function nodeIssues(
+  node: Fields<typeof NodeDefinition>,
+  top: Fields<typeof Topology>,
+  known: Known,
+): Issue[] {
+  const issues: Issue[] = []
+  const fault = (field: string, message: string): void =>
+    void issues.push({ path: [field], message })
+  const key = node.promptTemplateKey
+  if (key && !known.templates.includes(key)) {
+    fault(
+      'promptTemplateKey',
+      `Unknown template ${quote(key)}. ${suggest(key, known.templates)} Save one with PUT /v1/templates/KEY, or write it here as "prompt".`,
+    )
+  }
+  if (key && node.prompt) fault('prompt', 'Give either prompt or promptTemplateKey.')
+  for (const message of templateFaults(node.prompt ?? '')) fault('prompt', message)
+  const isPerson = node.provider === HUMAN
+  for (const field of isPerson ? NOT_FOR_PEOPLE : ONLY_FOR_PEOPLE) {
+    if (node[field] == null) continue
+    fault(
+      field,
+      isPerson
+        ? 'A person fills this node. Remove this field.'
+        : 'This field needs provider "human".',
+    )
+  }
+  if (node.deciders?.length === 0)
+    fault('deciders', 'Name a key, or remove this field to allow any.')
+  const target =
+    node.executionTarget ?? (node.agent ? 'host_seat' : (top.executionTarget ?? 'worker_v8'))
+  for (const [at, name] of (node.tools ?? []).entries()) {
+    const message = toolFault(name, target, known.mcpServers)
+    if (message) issues.push({ path: ['tools', at], message })
+  }
+  return issues
+}
+
+function repeats(keys: (string | undefined)[]): { at: number; first: number }[] {
+  const seen = new Map<string, number>()
+  return keys.flatMap((key, at) => {
+    if (key === undefined) return []
+    const first = seen.get(key)
+    if (first === undefined) seen.set(key, at)
+    return first === undefined ? [] : [{ at, first }]
+  })
+}
+
+function graphIssues(
+  nodes: Fields<typeof NodeDefinition>[],
+  edges: Fields<typeof Edge>[],
+): Issue[] {
+  const ids = new Set(nodes.flatMap(({ nodeId }) => nodeId ?? []))
+  const issues: Issue[] = repeats(nodes.map(({ nodeId }) => nodeId)).map(({ at, first }) => ({
+    path: ['nodes', at, 'nodeId'],
+    message: `${quote(nodes[at]?.nodeId)} is already the id of nodes[${first}].`,
+  }))
+  const keys = edges.map(
+    ({ fromNode, toNode, payloadKey }) =>
+      fromNode && toNode && `${fromNode}\n${toNode}\n${payloadKey}`,
+  )
+  for (const { at, first } of repeats(keys)) {
+    issues.push({ path: ['edges', at], message: `This edge repeats edges[${first}].` })
+  }
+  for (const [at, edge] of ids.size > 0 ? edges.entries() : []) {
+    for (const end of ['fromNode', 'toNode'] as const) {
+      const id = edge[end]
+      if (id === undefined || ids.has(id)) continue
+      issues.push({
+        path: ['edges', at, end],
+        message: `Unknown node ${quote(id)}. ${suggest(id, [...ids])}`,
+      })
+    }
+  }
+  const whole = edges.filter(
+    ({ fromNode = '', toNode = '' }) => ids.has(fromNode) && ids.has(toNode),
+  )
+  for (const cycle of new Graph([...ids], whole as Edge[]).sort().cycles) {
+    const at = edges.findIndex((edge) => edge.fromNode === cycle[0] && edge.toNode === cycle[1])
+    const shown = clip(cycle.join(' → '), 1000)
+    issues.push({ path: ['edges', at], message: `These edges form a cycle: ${shown}. Remove one.` })
+  }
+  return issues
+}
+
+/** The faults of a shape are only worth reporting once the graph under it is whole. */
+function shapeIssues(outline: Partial<Outline>, graphIsSound: boolean): Issue[] {
+  const { kind, nodes = [], edges = [] } = outline
+  if (!kind || nodes.length === 0) return []
+  if (graphIsSound) return shapeOf({ ...outline, kind, nodes, edges }).issues
+  const tooHigh = (outline.quorum ?? 0) > nodes.length
+  const message = `A quorum of ${outline.quorum} is more than the ${nodes.length} nodes.`
+  return tooHigh ? [{ path: ['quorum'], message }] : []
+}
+
+function withoutIgnoredKeys(value: unknown): unknown {
+  if (!isRecord(value)) return value
+  const ignored = (key: string): boolean =>
+    key === '$schema' || key.startsWith('x-') || Object.hasOwn(storedFields, key)
+  return Object.fromEntries(Object.entries(value).filter(([key]) => !ignored(key)))
+}
+
+function withoutNulls<T extends object>(value: T): T {
+  return Object.fromEntries(Object.entries(value).filter(([, field]) => field != null)) as T
+}
+
+/** The topology in a document, or a thrown `Problem` that lists every fault with its path and line. */
+export function validate(document: TopologyDocument, known: Known): Topology {
+  const value = withoutIgnoredKeys(document.value)
+  if (!isRecord(value)) {
+    const message =
+      'A topology is a JSON or YAML object with id, name, kind and nodes. With curl, send a file as --data-binary @FILE.'
+    throw refusal('invalid_topology', [{ path: [], message }])
+  }
+  const checked = check(Topology, value)
+  const top = checked.value ?? soundFields(Topology, value)
+  const nodes = checked.value?.nodes ?? soundItems(NodeDefinition, value.nodes, LIMITS.nodes)
+  const edges = checked.value?.edges ?? soundItems(Edge, value.edges, LIMITS.edges)
+  const ofGraph = graphIssues(nodes, edges)
+  const graphIsSound =
+    ofGraph.length === 0 &&
+    nodes.every(({ nodeId }) => nodeId) &&
+    edges.every(({ fromNode, toNode }) => fromNode && toNode) &&
+    edges.length === ((value.edges ?? []) as unknown[]).length
+  const issues = [
+    ...document.issues,
+    ...(checked.issues ?? []),
+    ...(top.nodes?.length === 0 ? [{ path: ['nodes'], message: 'A topology needs a node.' }] : []),
+    ...nodes.flatMap((node, at) =>
+      nodeIssues(node, top, known).map((issue) => ({
+        ...issue,
+        path: ['nodes', at, ...issue.path],
+      })),
+    ),
+    ...ofGraph,
+    ...shapeIssues({ ...top, nodes, edges } as Outline, graphIsSound),
+  ]
+  if (!checked.value || issues.length > 0)
+    throw refusal('invalid_topology', issues, document.lineOf)
+  const topology = withoutNulls(checked.value)
+  return { ...topology, nodes: topology.nodes.map(withoutNulls), edges: topology.edges ?? [] }
+}

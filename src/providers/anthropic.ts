@@ -1,4 +1,4 @@
-import { Anthropic } from '@anthropic-ai/sdk/client'
+import { type Anthropic, BaseAnthropic } from '@anthropic-ai/sdk/client'
 import { transformJSONSchema } from '@anthropic-ai/sdk/lib/transform-json-schema'
 import { DEFAULTS } from '../contract/limits.ts'
 import type { Message, ModelRequest } from '../engine/provider.ts'
@@ -72,7 +72,8 @@ function toBody(
 /** Anthropic's Messages. */
 export function createWire(settings: ProviderSettings): Wire {
   const { apiKey } = settings
-  const client = new Anthropic({
+  // The full client would bring every other endpoint into the bundle.
+  const client = new BaseAnthropic({
     ...SDK_OPTIONS,
     baseURL: settings.baseUrl.replace(/(\/v1)?\/*$/, ''),
     apiKey: apiKey || NO_KEY,
@@ -86,7 +87,9 @@ export function createWire(settings: ProviderSettings): Wire {
   })
   return {
     send: (request, signal) =>
-      client.messages.create(toBody(settings, request), { signal }).asResponse(),
+      client
+        .post('/v1/messages', { body: toBody(settings, request), stream: true, signal })
+        .asResponse(),
     listen,
   }
 }

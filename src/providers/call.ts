@@ -15,7 +15,8 @@ import { EVENT_LENGTH, type Wire } from './wire.ts'
 /** How long a finished stream may take to close, so that its connection can be used again. */
 const LINGER_MS = 1000
 
-type Reader = ReadableStreamDefaultReader<Uint8Array>
+/** A default reader takes 4 KiB at a time, however much has come. */
+const READ_BYTES = 32 * 1024
 
 /** Judges a 200 that held no event, unless it is only the start of a stream that was cut. */
 function notAStream(body: string): Ending | undefined {
@@ -29,8 +30,13 @@ function notAStream(body: string): Ending | undefined {
 }
 
 /** The hot path. There is one promise for each read from the network, and none for a token. */
-async function read(reader: Reader, draft: Draft, onData: (data: string) => void): Promise<void> {
+async function read(
+  reader: ReadableStreamBYOBReader,
+  draft: Draft,
+  onData: (data: string) => void,
+): Promise<void> {
   const decoder = new TextDecoder()
+  let buffer = new Uint8Array(READ_BYTES)
   let heard = false
   let opening = ''
   const parser = createParser({
@@ -44,10 +50,11 @@ async function read(reader: Reader, draft: Draft, onData: (data: string) => void
     },
   })
   for (let open = true; open && !draft.done && !draft.failure; ) {
-    const { value } = await reader.read()
-    open = value !== undefined
+    const { value, done } = await reader.read(buffer)
+    open = !done
+    if (!done) buffer = new Uint8Array(value.buffer)
     // A last event may lack the blank line that should end it.
-    const text = value ? decoder.decode(value, { stream: true }) : '\n\n'
+    const text = done ? '\n\n' : decoder.decode(value, { stream: true })
     parser.feed(text)
     draft.flush()
     if (!heard && opening.length < ERROR_LENGTH) opening += text
@@ -63,7 +70,7 @@ async function receive(
   close: () => void,
 ): Promise<Reply> {
   const draft = new Draft(request)
-  const reader: Reader | undefined = response.body?.getReader()
+  const reader = response.body?.getReader({ mode: 'byob' })
   let brokeOff = 'The stream ended with no finish reason.'
   try {
     request.onOpen()
@@ -74,7 +81,7 @@ async function receive(
   }
   if (reader && draft.done) {
     const timer = setTimeout(close, LINGER_MS)
-    reader.read().then(({ done }) => done && clearTimeout(timer), close)
+    reader.read(new Uint8Array(64)).then(({ done }) => done && clearTimeout(timer), close)
   } else close()
   return draft.toReply(brokeOff)
 }

@@ -1,0 +1,114 @@
+import type { VNode } from 'preact'
+import { useEffect, useState } from 'preact/hooks'
+import { FlightStatus, type FlightSummary, Verdict } from '../../contract/flight.ts'
+import type { FlightQuery } from '../../contract/requests.ts'
+import { Priority } from '../../contract/settings.ts'
+import { cost, elapsed } from '../format.ts'
+import { useLoad } from '../hooks.ts'
+import { go, href, type Params, type Place, withParams } from '../router.ts'
+import { useMay } from '../session.ts'
+import { FlightTags, Status, toneOf } from '../ui/badge.tsx'
+import { binder, Form, SelectField, TextField } from '../ui/form.tsx'
+import { Icon } from '../ui/icon.tsx'
+import { PageHead, Pager, Tabs, When } from '../ui/page.tsx'
+import { Await, Empty } from '../ui/states.tsx'
+
+const NAMES = { topologyId: 'Topology', squad: 'Squad', project: 'Project', label: 'Label' }
+const FILTERS = [...Object.keys(NAMES), 'priority', 'verdict', 'since', 'before']
+
+function Filters({ params }: { params: Params }): VNode {
+  const [values, setValues] = useState(params)
+  useEffect(() => setValues(params), [params])
+  const bind = binder(values, setValues)
+  const apply = (): void => go(href('flights', '', { ...values, cursor: undefined }))
+  return (
+    <Form class="card fields" onSubmit={apply}>
+      {Object.entries(NAMES).map(([name, label]) => (
+        <TextField key={name} label={label} {...bind(name)} />
+      ))}
+      <SelectField label="Priority" blank="Any" options={Priority.options} {...bind('priority')} />
+      <SelectField label="Verdict" blank="Any" options={Verdict.options} {...bind('verdict')} />
+      <TextField label="Since (UTC)" type="date" {...bind('since')} />
+      <TextField label="Before (UTC)" type="date" {...bind('before')} />
+      <div class="row submit">
+        <button type="submit">Apply</button>
+        <a href={href('flights')}>Clear</a>
+      </div>
+    </Form>
+  )
+}
+
+function Strip({ flight }: { flight: FlightSummary }): VNode {
+  const state = flight.verdict ?? flight.status
+  return (
+    <a class="strip" data-tone={toneOf(state)} href={href('flights', flight.id)}>
+      <Status of={state} />
+      <span class="what">
+        <strong>{flight.title}</strong>
+        <span class="row">
+          <span class="mono">{flight.topologyId}</span>
+          <FlightTags flight={flight} />
+        </span>
+      </span>
+      <span class="figures">
+        {flight.endedAt && <span>{elapsed(flight.createdAt, flight.endedAt)}</span>}
+        {flight.endedAt && <span>{cost(flight.usage)}</span>}
+        <When at={flight.createdAt} />
+      </span>
+    </a>
+  )
+}
+
+export function FlightList({ params }: Place): VNode {
+  const given = [...FILTERS, 'status', 'cursor'].filter((name) => params[name])
+  const query = Object.fromEntries(given.map((name) => [name, params[name]])) as FlightQuery
+  const page = useLoad((client) => client.flights(query), [JSON.stringify(query)], 4000)
+  const filters = FILTERS.filter((name) => params[name]).length
+  const [filtering, setFiltering] = useState(filters > 0)
+  const launch = useMay('fly') && (
+    <a class="button primary" href={href('launch')}>
+      <Icon name="launch" />
+      Launch a flight
+    </a>
+  )
+  return (
+    <>
+      <PageHead title="Flights" lead="Newest first. The list keeps itself up to date.">
+        <button type="button" aria-expanded={filtering} onClick={() => setFiltering(!filtering)}>
+          Filters{filters > 0 && ` (${filters})`}
+        </button>
+        {launch}
+      </PageHead>
+      {filtering && <Filters params={params} />}
+      <Tabs
+        label="Status"
+        names={['all', ...FlightStatus.options]}
+        current={params.status ?? 'all'}
+        to={(name) => withParams({ status: name === 'all' ? undefined : name, cursor: undefined })}
+      />
+      <Await of={page}>
+        {({ items, nextCursor }) => (
+          <>
+            {items.length === 0 && given.length > 0 && (
+              <Empty icon="flights" title="No flight matches">
+                <a href={href('flights')}>Clear the filters</a>
+              </Empty>
+            )}
+            {items.length === 0 && given.length === 0 && (
+              <Empty title="Nothing has flown yet">
+                <p>Give a task to a graph of agents, watch them work, and get a signed receipt.</p>
+                {launch}
+              </Empty>
+            )}
+            <div class="strips">
+              {items.map((flight) => (
+                <Strip key={flight.id} flight={flight} />
+              ))}
+            </div>
+            <Pager cursor={params.cursor} next={nextCursor} />
+          </>
+        )}
+      </Await>
+    </>
+  )
+}

@@ -1,0 +1,72 @@
+import type { VNode } from 'preact'
+import { useEffect, useRef } from 'preact/hooks'
+import type { Flight } from '../../contract/flight.ts'
+import type { FlightNode } from '../../contract/node.ts'
+import { cost, elapsed, tokenFlow } from '../format.ts'
+import { go, href, withParams } from '../router.ts'
+import { Status } from '../ui/badge.tsx'
+import { Icon } from '../ui/icon.tsx'
+import { Facts } from '../ui/page.tsx'
+import { Copy } from '../ui/text.tsx'
+import { Fork } from './actions.tsx'
+import { Attempts } from './attempts.tsx'
+import { Inputs } from './inputs.tsx'
+import { whoFills } from './nodes.tsx'
+import { Output } from './output.tsx'
+
+const close = (): void => go(withParams({ node: undefined }))
+
+export function NodePanel({ flight, node }: { flight: Flight; node: FlightNode }): VNode {
+  const panel = useRef<HTMLElement>(null)
+  useEffect(() => {
+    const opener = document.activeElement as HTMLElement | null
+    const onKey = ({ key }: KeyboardEvent): void => {
+      if (key === 'Escape' && !document.querySelector('dialog[open]')) close()
+    }
+    // The arrow keys of the node finder open one node after another, so it keeps the focus.
+    if (!(opener instanceof HTMLSelectElement)) panel.current?.focus({ preventScroll: true })
+    addEventListener('keydown', onKey)
+    return () => {
+      removeEventListener('keydown', onKey)
+      if (document.activeElement === document.body) opener?.focus({ preventScroll: true })
+    }
+  }, [])
+  const { nodeId, attempts, usage, reusedFrom } = node
+  const spent = attempts.some(({ outcome }) => outcome)
+  const facts = {
+    'Filled by': flight.decisions.find((made) => made.nodeId === nodeId)?.by ?? whoFills(node),
+    Role: [node.role, node.phase].filter(Boolean).join(' · '),
+    Seat: node.seat !== nodeId && node.seat,
+    'Runs on': node.target !== 'worker_v8' && node.target,
+    Time: node.startedAt && elapsed(node.startedAt, node.endedAt),
+    Tokens: spent && tokenFlow(usage),
+    Cost: spent && cost(usage),
+    Reused: reusedFrom && (
+      <a href={href('flights', reusedFrom, { node: nodeId })}>from an earlier flight</a>
+    ),
+  }
+  return (
+    <aside ref={panel} class="panel" tabIndex={-1} aria-label={`Node ${nodeId}`}>
+      <header>
+        <h2>{nodeId}</h2>
+        <Status of={node.status} />
+        <button type="button" class="quiet" title="Close" onClick={close}>
+          <Icon name="close" />
+        </button>
+      </header>
+      <Facts of={facts} />
+      <h3>Inputs</h3>
+      <Inputs flight={flight} node={node} />
+      <div class="row spread">
+        <h3>Output</h3>
+        {node.output && <Copy text={node.output} />}
+      </div>
+      <Output node={node} />
+      {attempts.length > 0 && <h3>Attempts</h3>}
+      {attempts.length > 0 && <Attempts of={attempts} />}
+      <div class="row">
+        <Fork flight={flight} from={nodeId} />
+      </div>
+    </aside>
+  )
+}

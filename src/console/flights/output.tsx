@@ -1,0 +1,110 @@
+import type { VNode } from 'preact'
+import type { FlightNode } from '../../contract/node.ts'
+import type { CritiqueData, EvidenceData, RevisionData } from '../../contract/outputs.ts'
+import { Status } from '../ui/badge.tsx'
+import { Fold, useSome } from '../ui/page.tsx'
+import { Notice } from '../ui/states.tsx'
+import { Prose } from '../ui/text.tsx'
+import { ballotOf, NodeLink, scoresOf } from './nodes.tsx'
+
+/** How much of a growing reply stays in view. All of it is there once it is complete. */
+const DRAFT_TAIL = 4000
+
+export interface Entry {
+  head: VNode | string
+  text: string
+  quote?: string
+}
+
+export function Entries({ of }: { of: Entry[] }): VNode {
+  const [entries, more] = useSome(of, 30)
+  return (
+    <div class="entries">
+      {entries.map(({ head, text, quote }, at) => (
+        <div key={at}>
+          {head && <div class="row mono">{head}</div>}
+          <Prose text={text} />
+          {quote && (
+            <blockquote>
+              <Prose plain text={quote} />
+            </blockquote>
+          )}
+        </div>
+      ))}
+      {more}
+    </div>
+  )
+}
+
+export function claimEntries(claims: EvidenceData['claims']): Entry[] {
+  return claims.map(({ source, claim, quote }) => ({ head: source, text: claim, quote }))
+}
+
+function entriesOf(node: FlightNode): Entry[] {
+  const ballot = ballotOf(node)
+  if (ballot) return [{ head: <Status of={ballot.vote} />, text: ballot.reason }]
+  if (node.contract === 'critique') {
+    return (node.data as CritiqueData).points.map(({ id, point }) => ({ head: id, text: point }))
+  }
+  if (node.contract === 'evidence') {
+    const { claims, gaps } = node.data as EvidenceData
+    return [...claimEntries(claims), ...gaps.map((text) => ({ head: 'Gap', text }))]
+  }
+  return scoresOf(node).map(({ candidate, nodeId, score, reason }) => ({
+    head: (
+      <>
+        {candidate} <NodeLink id={nodeId} /> <strong>{score} / 10</strong>
+      </>
+    ),
+    text: reason,
+  }))
+}
+
+function Revision({ points, plan }: RevisionData): VNode {
+  const answers = points.map(({ id, decision, reason }) => ({
+    head: (
+      <>
+        {id} <Status of={decision} />
+      </>
+    ),
+    text: reason,
+  }))
+  return (
+    <>
+      <Fold summary={`Answers to the critique (${points.length})`}>
+        <Entries of={answers} />
+      </Fold>
+      <Prose text={plan} />
+    </>
+  )
+}
+
+function idleNote({ status, agent }: FlightNode): string {
+  if (status === 'pending') return 'Not started.'
+  if (status === 'running') return 'Working…'
+  return agent ? `Waiting for a runner that has the agent ${agent}.` : 'Waiting for a person.'
+}
+
+/** What a node has said so far, in the shape of its output contract. */
+export function Output({ node }: { node: FlightNode }): VNode {
+  const { draft, error, output, data } = node
+  if (draft !== undefined) {
+    return (
+      <div class="draft">
+        <div class="plain">
+          {draft.length > DRAFT_TAIL ? `…${draft.slice(-DRAFT_TAIL)}` : draft}
+        </div>
+      </div>
+    )
+  }
+  if (error) {
+    return (
+      <Notice tone={node.status === 'failed' ? 'bad' : 'idle'}>
+        <p>{error.message}</p>
+      </Notice>
+    )
+  }
+  if (output === null) return <p class="muted">{idleNote(node)}</p>
+  if (!data) return <Prose text={output} />
+  return 'plan' in data ? <Revision {...data} /> : <Entries of={entriesOf(node)} />
+}

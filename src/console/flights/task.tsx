@@ -1,0 +1,58 @@
+import type { VNode } from 'preact'
+import type { Flight } from '../../contract/flight.ts'
+import { words } from '../format.ts'
+import { useLoad } from '../hooks.ts'
+import { Warnings } from '../launch/warnings.tsx'
+import { Facts, Fold } from '../ui/page.tsx'
+import { Await } from '../ui/states.tsx'
+import { Copy, Prose } from '../ui/text.tsx'
+
+function Sources({ flightId }: { flightId: string }): VNode {
+  return (
+    <section class="card">
+      <h3>Sources</h3>
+      <Await of={useLoad((client) => client.plan(flightId), [flightId])}>
+        {({ sources }) => (
+          <div class="folds">
+            {sources.map(({ id, text }) => (
+              <Fold key={id} summary={id}>
+                <Prose plain text={text} />
+              </Fold>
+            ))}
+          </div>
+        )}
+      </Await>
+    </section>
+  )
+}
+
+export function Task({ flight }: { flight: Flight }): VNode {
+  const facts = {
+    Flight: flight.id,
+    Topology: `${flight.topologyId}, version ${flight.topologyVersion}${flight.locked ? ', locked' : ''}`,
+    Strategy: `${flight.kind} · ${words(flight.strategy)}`,
+    Routing: flight.routing.reason,
+    Launched: new Date(flight.createdAt).toLocaleString(),
+  }
+  return (
+    <>
+      <Warnings of={flight.warnings} />
+      <section class="card">
+        <header>
+          <h3>Task</h3>
+          <Copy text={flight.task} />
+        </header>
+        <Prose text={flight.task} />
+      </section>
+      {flight.sourceIds.length > 0 && <Sources flightId={flight.id} />}
+      <section class="card">
+        <Facts of={facts} />
+        {flight.metadata && (
+          <Fold summary="Metadata">
+            <Prose plain text={JSON.stringify(flight.metadata, null, 2)} />
+          </Fold>
+        )}
+      </section>
+    </>
+  )
+}

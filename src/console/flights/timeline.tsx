@@ -1,0 +1,79 @@
+import type { VNode } from 'preact'
+import { useMemo } from 'preact/hooks'
+import { type Flight, isOver } from '../../contract/flight.ts'
+import type { FlightNode } from '../../contract/node.ts'
+import { duration, elapsed, words } from '../format.ts'
+import { useNow } from '../hooks.ts'
+import { toneOf } from '../ui/badge.tsx'
+import { NodeLink } from './nodes.tsx'
+
+interface Span {
+  start: number
+  end: number
+}
+
+interface BarProps {
+  span: Span
+  of: { startedAt: string | null; endedAt: string | null }
+  state: string
+  class: string
+}
+
+function Bar({ span, of: { startedAt, endedAt }, state, ...rest }: BarProps): VNode | null {
+  if (!startedAt) return null
+  const share = (ms: number): string => `${(100 * ms) / (span.end - span.start)}%`
+  const from = Date.parse(startedAt)
+  const to = endedAt ? Date.parse(endedAt) : span.end
+  const style = { left: share(from - span.start), width: share(to - from) }
+  const title = `${words(state)}, ${duration(to - from)}`
+  return <i {...rest} data-tone={toneOf(state)} style={style} title={title} />
+}
+
+function Lane({ node, span }: { node: FlightNode; span: Span }): VNode {
+  const { nodeId, status, attempts, startedAt, endedAt, reusedFrom } = node
+  const time = startedAt ? elapsed(startedAt, endedAt, span.end) : status
+  return (
+    <div class="lane">
+      <NodeLink id={nodeId} />
+      <div class="track">
+        <Bar class={attempts.length > 0 ? 'whole' : 'call'} span={span} of={node} state={status} />
+        {attempts.map((attempt, at) => (
+          <Bar
+            key={at}
+            class="call"
+            span={span}
+            of={attempt}
+            state={attempt.outcome ?? 'running'}
+          />
+        ))}
+      </div>
+      <span class="mono muted">{reusedFrom ? 'reused' : time}</span>
+    </div>
+  )
+}
+
+export function Timeline({ flight }: { flight: Flight }): VNode {
+  const tick = Math.floor(useNow(!isOver(flight)) / 250)
+  return useMemo(() => {
+    const start = Date.parse(flight.createdAt)
+    const end = Math.max(start + 1, flight.endedAt ? Date.parse(flight.endedAt) : Date.now())
+    return (
+      <section class="card timeline" aria-label="Timeline">
+        <div class="lane mono muted">
+          <span />
+          <div class="row spread">
+            <span>0</span>
+            <span>{duration((end - start) / 2)}</span>
+            <span>{duration(end - start)}</span>
+          </div>
+        </div>
+        {flight.nodes.map((node) => (
+          <Lane key={node.nodeId} node={node} span={{ start, end }} />
+        ))}
+        <small class="muted">
+          Each bar is one call. The pale stretches are tools, back-off and waits.
+        </small>
+      </section>
+    )
+  }, [flight.endedAt ?? tick])
+}

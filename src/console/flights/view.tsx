@@ -1,0 +1,105 @@
+import type { FunctionComponent, VNode } from 'preact'
+import { type Flight, isOver } from '../../contract/flight.ts'
+import { hasEnded } from '../../contract/node.ts'
+import { cost, elapsed, tokenFlow, usd } from '../format.ts'
+import { Graph } from '../graph/graph.tsx'
+import { useNow } from '../hooks.ts'
+import { go, href, type Params, type Place, withParams } from '../router.ts'
+import { FlightTags, Status } from '../ui/badge.tsx'
+import { Facts, PageHead, Tabs, When } from '../ui/page.tsx'
+import { Await } from '../ui/states.tsx'
+import { Actions } from './actions.tsx'
+import { Arena } from './arena.tsx'
+import { Ballots } from './ballots.tsx'
+import { Decisions } from './decide.tsx'
+import { Critique, Evidence } from './findings.tsx'
+import { NodePanel } from './node-panel.tsx'
+import { cardOf, nodeOf } from './nodes.tsx'
+import { ReceiptTab } from './receipt.tsx'
+import { Result } from './result.tsx'
+import { Task } from './task.tsx'
+import { Timeline } from './timeline.tsx'
+import { useFlight } from './use-flight.ts'
+
+const makes = (contract: string) => (flight: Flight) =>
+  flight.nodes.some((node) => node.contract === contract)
+
+interface Tab {
+  name: string
+  Body: FunctionComponent<{ flight: Flight }>
+  fits?(flight: Flight): boolean
+}
+
+const RESULT: Tab = { name: 'result', Body: Result }
+const TABS: Tab[] = [
+  RESULT,
+  { name: 'candidates', Body: Arena, fits: ({ rule }) => rule.type === 'score' },
+  { name: 'ballots', Body: Ballots, fits: ({ rule }) => rule.type === 'vote' },
+  { name: 'evidence', Body: Evidence, fits: makes('evidence') },
+  { name: 'critique', Body: Critique, fits: makes('critique') },
+  { name: 'timeline', Body: Timeline },
+  { name: 'task', Body: Task },
+  { name: 'receipt', Body: ReceiptTab },
+]
+
+const openNode = (node: string): void => go(withParams({ node }))
+
+function Figures({ flight }: { flight: Flight }): VNode {
+  const now = useNow(!isOver(flight))
+  const { nodes, usage, budgetUsd, calls } = flight
+  const figures = {
+    Nodes: `${nodes.filter(hasEnded).length} of ${nodes.length}`,
+    Time: elapsed(flight.createdAt, flight.endedAt, now),
+    Calls: `${calls.total}${calls.retries > 0 ? ` (${calls.retries} repeated)` : ''}`,
+    Tokens: tokenFlow(usage),
+    Cost: `${cost(usage)}${budgetUsd === null ? '' : ` of ${usd(budgetUsd)}`}`,
+  }
+  return <Facts class="figures-bar" of={figures} />
+}
+
+function Body({ flight, params }: { flight: Flight; params: Params }): VNode {
+  const tabs = TABS.filter(({ fits }) => fits?.(flight) ?? true)
+  const tab = tabs.find(({ name }) => name === params.tab) ?? RESULT
+  const node = nodeOf(flight, params.node)
+  const version = `${flight.topologyVersion}`
+  const lead = (
+    <>
+      <span class="row" role="status">
+        <Status of={flight.status} />
+        {flight.verdict && <Status of={flight.verdict} />}
+      </span>
+      <FlightTags flight={flight} />
+      <a class="mono" href={href('topologies', flight.topologyId, { version })}>
+        {flight.topologyId}
+      </a>
+      <When at={flight.createdAt} />
+      {flight.forkedFrom && <a href={href('flights', flight.forkedFrom)}>forked from</a>}
+    </>
+  )
+  return (
+    <div class="flight">
+      <div class="stack">
+        <PageHead title={flight.title} lead={lead}>
+          <Actions flight={flight} />
+        </PageHead>
+        <Figures flight={flight} />
+        <Decisions flight={flight} />
+        <Graph cards={flight.nodes.map(cardOf)} selected={node?.nodeId} onSelect={openNode} />
+        <Tabs
+          label="Flight"
+          names={tabs.map(({ name }) => name)}
+          current={tab.name}
+          to={(name) => withParams({ tab: name })}
+        />
+        <div class="stack tab-body">
+          <tab.Body flight={flight} />
+        </div>
+      </div>
+      {node && <NodePanel key={node.nodeId} flight={flight} node={node} />}
+    </div>
+  )
+}
+
+export function FlightView({ id, params }: Place): VNode {
+  return <Await of={useFlight(id)}>{(flight) => <Body flight={flight} params={params} />}</Await>
+}

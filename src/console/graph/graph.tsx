@@ -1,0 +1,154 @@
+import type { Point } from '@dagrejs/dagre'
+import type { VNode } from 'preact'
+import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks'
+import { plural } from '../format.ts'
+import { CARD_SIZES, type Card, CardFace } from './card.tsx'
+import { isLarge, type Layout, type Link, layOut } from './layout.ts'
+import { Viewport } from './viewport.tsx'
+
+interface Props {
+  cards: Card[]
+  selected?: string
+  onSelect?(id: string): void
+}
+
+interface NodeProps extends Pick<Props, 'onSelect'> {
+  card: Card
+  layout: Layout
+  selected: boolean
+}
+
+function GraphNode({ card, layout, selected, onSelect }: NodeProps): VNode {
+  const { x, y } = layout.centres.get(card.id) as Point
+  const size = layout.card
+  const text = size === CARD_SIZES.full && card.text
+  return useMemo(() => {
+    const control = onSelect && {
+      role: 'button' as const,
+      tabindex: 0,
+      'aria-pressed': selected,
+      onClick: () => onSelect(card.id),
+      onKeyDown(event: KeyboardEvent): void {
+        if (event.key !== 'Enter' && event.key !== ' ') return
+        event.preventDefault()
+        onSelect(card.id)
+      },
+    }
+    return (
+      <g
+        class="node"
+        data-node={card.id}
+        data-tone={card.tone ?? 'plan'}
+        data-state={card.state}
+        transform={`translate(${x - size.width / 2} ${y - size.height / 2})`}
+        {...control}
+      >
+        <CardFace card={card} size={size} />
+      </g>
+    )
+  }, [layout, selected, onSelect, card.caption, card.state, text])
+}
+
+function Edges({ cards, layout, selected }: Props & { layout: Layout }): VNode {
+  return useMemo(() => {
+    const states = new Map(cards.map(({ id, state }) => [id, state]))
+    const look = ({ from, to }: Link): string => {
+      if (from === selected || to === selected) return 'chosen'
+      const state = states.get(to)
+      return state === 'running' || state === 'pending' ? state : ''
+    }
+    return (
+      <g class="edges">
+        {layout.paths.map((path) => (
+          <path key={`${path.from}\n${path.to}\n${path.label}`} d={path.d} class={look(path)}>
+            <title>{`${path.from} → ${path.to}: ${path.label}`}</title>
+          </path>
+        ))}
+      </g>
+    )
+  }, [layout, selected, cards.map(({ state }) => state).join()])
+}
+
+function Drawing({ cards, selected, onSelect, width }: Props & { width: number }): VNode {
+  const ids = cards.map(({ id }) => id)
+  const inputs = cards.map((card) => card.inputs)
+  const down = width < 560
+  // A flight keeps its nodes' inputs as they are, so no token moves or even measures the graph.
+  const known = useRef(inputs)
+  if (
+    inputs.length !== known.current.length ||
+    inputs.some((one, at) => one !== known.current[at])
+  ) {
+    known.current = inputs
+  }
+  const layout = useMemo(() => {
+    const links = cards.flatMap(({ id: to, inputs }) =>
+      inputs.map(({ fromNode: from, payloadKey: label }) => ({ from, to, label })),
+    )
+    const size = isLarge({ ids, links }) ? 'line' : cards[0]?.state ? 'full' : 'plain'
+    return layOut({ ids, links, down, card: CARD_SIZES[size] })
+  }, [known.current, down])
+  const large = layout.card === CARD_SIZES.line
+  const finder = useMemo(
+    () =>
+      large &&
+      onSelect && (
+        <select
+          aria-label="Find a node"
+          value={selected ?? ''}
+          onChange={(event) => onSelect(event.currentTarget.value)}
+        >
+          <option value="">Find a node</option>
+          {ids.map((id) => (
+            <option key={id} value={id}>
+              {id}
+            </option>
+          ))}
+        </select>
+      ),
+    [layout, selected, onSelect],
+  )
+  return (
+    <Viewport
+      content={layout}
+      room={{ width, height: down ? 720 : 560 }}
+      focus={layout.centres.get(selected ?? '')}
+      tools={
+        <>
+          <span>{`${plural(ids.length, 'node')} · ${plural(layout.paths.length, 'edge')}`}</span>
+          {finder}
+        </>
+      }
+    >
+      <g class={large ? 'large' : undefined}>
+        <Edges {...{ cards, layout, selected }} />
+        {cards.map((card) => (
+          <GraphNode
+            key={card.id}
+            {...{ card, layout, onSelect }}
+            selected={card.id === selected}
+          />
+        ))}
+      </g>
+    </Viewport>
+  )
+}
+
+/** Draws a topology, a plan or a flight. It is laid out again when a card's `inputs` are new. */
+export function Graph(props: Props): VNode {
+  const frame = useRef<HTMLElement>(null)
+  const [width, setWidth] = useState(0)
+  useLayoutEffect(() => {
+    const element = frame.current as HTMLElement
+    const measure = (): void => setWidth(element.clientWidth)
+    const observer = new ResizeObserver(() => requestAnimationFrame(measure))
+    observer.observe(element)
+    measure()
+    return () => observer.disconnect()
+  }, [])
+  return (
+    <section ref={frame} class="graph" aria-label="Graph">
+      {width > 0 && <Drawing {...props} width={width} />}
+    </section>
+  )
+}

@@ -1,0 +1,59 @@
+import type { VNode } from 'preact'
+import type { OpenWait } from '../contract/flight.ts'
+import { useLoad } from './hooks.ts'
+import { href, type Place } from './router.ts'
+import { useMay } from './session.ts'
+import { Status, Tag } from './ui/badge.tsx'
+import { PageHead, Pager, When } from './ui/page.tsx'
+import { Await, Empty, Needs } from './ui/states.tsx'
+
+function WaitStrip({ wait }: { wait: OpenWait }): VNode {
+  return (
+    <a class="strip" data-tone="wait" href={href('flights', wait.flightId)}>
+      <Status of="waiting" />
+      <span class="what">
+        <strong>{wait.title}</strong>
+        <span class="row">
+          <span class="mono">{`${wait.topologyId} · ${wait.nodeId ?? 'split vote'}`}</span>
+          {wait.deciders && <Tag>for {wait.deciders.join(', ')}</Tag>}
+        </span>
+      </span>
+      <span class="figures">
+        <span>
+          expires <When at={wait.deadline} />
+        </span>
+        <When at={wait.openedAt} />
+      </span>
+    </a>
+  )
+}
+
+export function Inbox({ params: { cursor } }: Place): VNode {
+  const page = useLoad((client) => client.waits({ cursor }), [cursor], 4000)
+  return (
+    <>
+      <PageHead
+        title="Inbox"
+        lead="Flights that wait for a person. Open one to read it and decide."
+      />
+      {!useMay('decide') && <Needs scope="decide" to="approve or reject" />}
+      <Await of={page}>
+        {({ items, nextCursor }) => (
+          <>
+            {items.length === 0 && (
+              <Empty icon="inbox" title="Nothing waits for a decision">
+                <p>Approval gates and split votes arrive here.</p>
+              </Empty>
+            )}
+            <div class="strips">
+              {items.map((wait) => (
+                <WaitStrip key={`${wait.flightId} ${wait.id}`} wait={wait} />
+              ))}
+            </div>
+            <Pager cursor={cursor} next={nextCursor} />
+          </>
+        )}
+      </Await>
+    </>
+  )
+}

@@ -1,0 +1,70 @@
+import type { FlightRequest, Planner, Source, UltraRequest } from '../../contract/requests.ts'
+import type { Seat, Tags } from '../../contract/settings.ts'
+import { HUMAN, type StoredTopology } from '../../contract/topology.ts'
+import { listOf } from '../format.ts'
+import { bindingsOf, type SeatValues } from './seats.tsx'
+
+/** The launch form, as typed. */
+export interface Order {
+  task: string
+  sources: Source[]
+  seats: SeatValues
+  model?: string
+  tools?: string
+  budgetUsd?: string
+  squad?: string
+  project?: string
+  priority?: string
+  label?: string
+}
+
+export const BLANK_ORDER: Order = { task: '', sources: [], seats: new Map() }
+
+export const plannerId = (planner: Planner): string => `${planner}-v1`
+
+/** The topologies that an ultra plan joins to its planner. */
+export function ultraStages(order: Order): string[] {
+  const researches = order.sources.length > 0 || listOf(order.tools ?? '')
+  return [...(researches ? ['research-v1'] : []), 'ultra-review-v1']
+}
+
+/** The seats that a request may bind, each with what fills it otherwise. */
+export function seatsOf(
+  stages: StoredTopology[],
+  stored: Seat[],
+  model: string | null,
+): SeatValues {
+  const nodes = stages.flatMap(({ locked, nodes }) => (locked ? [] : nodes))
+  return new Map(
+    nodes
+      .filter(({ provider }) => provider !== HUMAN)
+      .map((node) => {
+        const name = node.seat ?? node.nodeId
+        const seat = stored.find((one) => one.name === name)
+        const agent = node.agent ?? seat?.agent
+        return [name, agent ? `agent:${agent}` : (node.model ?? seat?.model ?? model ?? '')]
+      }),
+  )
+}
+
+export function requestOf(
+  order: Order,
+  open: SeatValues,
+  defaultModel: string | null,
+): FlightRequest & UltraRequest {
+  const given = (text?: string): string | undefined => text?.trim() || undefined
+  const seats = bindingsOf(order.seats, open)
+  return {
+    task: order.task,
+    sources: order.sources,
+    seats,
+    // The form shows the default in each blank seat, but the engine wants it said once one is bound.
+    model: given(order.model) ?? (seats && defaultModel),
+    tools: listOf(order.tools ?? ''),
+    budgetUsd: order.budgetUsd ? Number(order.budgetUsd) : undefined,
+    squad: given(order.squad),
+    project: given(order.project),
+    priority: given(order.priority) as Tags['priority'],
+    label: given(order.label),
+  }
+}

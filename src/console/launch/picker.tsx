@@ -1,0 +1,51 @@
+import type { VNode } from 'preact'
+import type { StoredTopology } from '../../contract/topology.ts'
+import { plural } from '../format.ts'
+
+export interface Choice {
+  value: string
+  name: string
+  note: string
+  figures: string
+}
+
+export function choiceOf(topology: StoredTopology, value: string = topology.id): Choice {
+  const { name, bestFor, description, kind, calls, costProfile } = topology
+  const figures = [plural(calls, 'call'), costProfile].filter(Boolean).join(' · ')
+  return { value, name, note: bestFor ?? description ?? `A ${kind} topology.`, figures }
+}
+
+/** The tenant's own before the presets, and then the cheapest first. */
+export function ownFirst(one: StoredTopology, other: StoredTopology): number {
+  return Number(one.preset) - Number(other.preset) || one.calls - other.calls
+}
+
+interface Props {
+  legend: string
+  choices: Choice[]
+  chosen: string
+  onChoose(value: string): void
+}
+
+export function Picker({ legend, choices, chosen, onChoose }: Props): VNode {
+  return (
+    <fieldset>
+      <legend>{legend}</legend>
+      <div class="choices">
+        {choices.map(({ value, name, note, figures }) => (
+          <label key={value} class="choice">
+            <input
+              type="radio"
+              name="choice"
+              checked={value === chosen}
+              onChange={() => onChoose(value)}
+            />
+            <strong>{name}</strong>
+            <span class="muted">{note}</span>
+            <span class="mono">{figures}</span>
+          </label>
+        ))}
+      </div>
+    </fieldset>
+  )
+}

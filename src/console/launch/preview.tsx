@@ -1,0 +1,29 @@
+import type { VNode } from 'preact'
+import type { DryRun } from '../../contract/flight.ts'
+import { whoFills } from '../flights/nodes.tsx'
+import { usd } from '../format.ts'
+import { Graph } from '../graph/graph.tsx'
+import { Facts } from '../ui/page.tsx'
+import { Warnings } from './warnings.tsx'
+
+/** What a launch would fly, as the engine compiled it. */
+export function Preview({ plan }: { plan: DryRun }): VNode {
+  const cards = plan.nodes.map((node) => ({
+    id: node.nodeId,
+    inputs: node.inputs,
+    caption: whoFills(node),
+  }))
+  const figures = {
+    Topology: plan.topologyId,
+    Calls: plan.calls,
+    'Cost ceiling': usd(plan.costCeilingUsd),
+  }
+  return (
+    <section class="stack" aria-label="Preview">
+      <Facts class="figures-bar" of={figures} />
+      <p class="muted">{plan.routing.reason} Nothing has been spent.</p>
+      <Warnings of={plan.warnings} />
+      <Graph cards={cards} />
+    </section>
+  )
+}

@@ -1,0 +1,97 @@
+import type { VNode } from 'preact'
+import { useState } from 'preact/hooks'
+import { Priority, type Route } from '../../contract/settings.ts'
+import { everyPage, useAction, useDraft, useLoad, useUnsaved } from '../hooks.ts'
+import { useMay } from '../session.ts'
+import { binder, Form, SelectField, TextField } from '../ui/form.tsx'
+import { Icon } from '../ui/icon.tsx'
+import { Await, Empty, Failure, Notice } from '../ui/states.tsx'
+
+/** A blank condition matches anything, so it is left out. */
+function trimmed(route: Route): Route {
+  const given = Object.entries(route).map(([name, value]) => [name, value?.trim() || undefined])
+  return Object.fromEntries(given)
+}
+
+function RouteList({ loaded, topologyIds }: { loaded: Route[]; topologyIds: string[] }): VNode {
+  const [saved, setSaved] = useState(loaded)
+  const [edited, setRoutes, discard] = useDraft<Route[] | null>('routes', null)
+  const routes = edited ?? saved
+  const { run, busy, error } = useAction()
+  const mayAdmin = useMay('admin')
+  useUnsaved(edited !== null)
+  const save = (): Promise<void> =>
+    run(async (client) => {
+      setSaved((await client.putRoutes(routes.map(trimmed))).items)
+      discard()
+    })
+  return (
+    <Form error={error} onSubmit={save}>
+      <fieldset class="stack" disabled={!mayAdmin}>
+        <div class="row spread">
+          <p class="muted">
+            A flight that names no topology takes the matching route with the most conditions.
+          </p>
+          <div class="row">
+            <button type="button" onClick={() => setRoutes([...routes, { topologyId: '' }])}>
+              Add a route
+            </button>
+            <button type="submit" class="primary" disabled={busy || !edited}>
+              Save routes
+            </button>
+          </div>
+        </div>
+        <Failure error={error} />
+        {!edited && saved !== loaded && <Notice tone="good" title="The routes are saved" />}
+        {routes.length === 0 && <Empty icon="fork" title="No routes, so such flights fly solo" />}
+        {routes.map((route, at) => {
+          const bind = binder(route, (next) => setRoutes(routes.with(at, next)), `items[${at}].`)
+          return (
+            <div key={at} class="card route">
+              <div class="fields">
+                <TextField label="Squad" placeholder="Any" {...bind('squad')} />
+                <TextField label="Project" placeholder="Any" {...bind('project')} />
+                <SelectField
+                  label="Priority"
+                  blank="Any"
+                  options={Priority.options}
+                  {...bind('priority')}
+                />
+                <TextField label="Label" placeholder="Any" {...bind('label')} />
+                <SelectField
+                  label="Flies on"
+                  required
+                  blank="Choose…"
+                  options={topologyIds}
+                  {...bind('topologyId')}
+                />
+              </div>
+              <button
+                type="button"
+                class="quiet"
+                title={`Remove route ${at + 1}`}
+                onClick={() => setRoutes(routes.toSpliced(at, 1))}
+              >
+                <Icon name="close" />
+              </button>
+            </div>
+          )
+        })}
+      </fieldset>
+    </Form>
+  )
+}
+
+export function Routes(): VNode {
+  const setup = useLoad(
+    (client) => Promise.all([client.routes(), everyPage((page) => client.topologies(page))]),
+    [],
+  )
+  return (
+    <Await of={setup}>
+      {([{ items }, topologies]) => (
+        <RouteList loaded={items} topologyIds={topologies.map(({ id }) => id)} />
+      )}
+    </Await>
+  )
+}

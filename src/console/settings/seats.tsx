@@ -1,0 +1,62 @@
+import type { VNode } from 'preact'
+import type { Seat } from '../../contract/settings.ts'
+import { clip } from '../../contract/text.ts'
+import { listOf } from '../format.ts'
+import { TextField } from '../ui/form.tsx'
+import { Collection, type Kind } from './collection.tsx'
+
+const SEAT: Kind<Seat> = {
+  noun: 'seat',
+  about: 'A seat names the model or agent behind a role, such as architect, in every topology.',
+  loss: 'New flights will fill this seat from their request, or with the default model.',
+  head: ['Model', 'Agent', 'Fallbacks', 'Temperature', 'Instructions'],
+  list: (client, page) => client.seats(page),
+  valuesOf: (seat) => ({
+    name: seat.name,
+    model: seat.model ?? '',
+    agent: seat.agent ?? '',
+    fallbacks: seat.fallbacks?.join(', '),
+    temperature: seat.temperature?.toString(),
+    instructions: seat.instructions ?? '',
+  }),
+  cells: ({ model, agent, fallbacks, temperature, instructions = '' }) => [
+    model,
+    agent,
+    fallbacks,
+    temperature,
+    clip(instructions, 60),
+  ],
+  fields: (bind) => (
+    <>
+      <div class="fields">
+        <TextField label="Model" placeholder="provider/model" {...bind('model')} />
+        <TextField label="Agent" hint="Runs on a runner's machine" {...bind('agent')} />
+        <TextField label="Temperature" type="number" {...bind('temperature')} />
+      </div>
+      <TextField
+        label="Fallbacks"
+        hint="Models to try in order, with commas"
+        {...bind('fallbacks')}
+      />
+      <TextField
+        label="Instructions"
+        rows={4}
+        hint="Sent as the system message"
+        {...bind('instructions')}
+      />
+    </>
+  ),
+  save: (client, name, { model, agent, fallbacks = '', temperature, instructions }) =>
+    client.putSeat(name, {
+      model: model?.trim() || undefined,
+      agent: agent?.trim() || undefined,
+      fallbacks: listOf(fallbacks),
+      temperature: temperature ? Number(temperature) : undefined,
+      instructions: instructions || undefined,
+    }),
+  remove: (client, name) => client.deleteSeat(name),
+}
+
+export function Seats(): VNode {
+  return <Collection kind={SEAT} />
+}

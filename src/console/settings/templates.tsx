@@ -1,0 +1,30 @@
+import type { VNode } from 'preact'
+import type { Template } from '../../contract/settings.ts'
+import { clip } from '../../contract/text.ts'
+import { TextField } from '../ui/form.tsx'
+import { Collection, type Kind } from './collection.tsx'
+
+const TEMPLATE: Kind<Template> = {
+  noun: 'template',
+  about: 'A template is a prompt that nodes share, by naming it in promptTemplateKey.',
+  loss: 'Topologies that name it will be refused at launch.',
+  head: ['Text'],
+  list: (client, page) => client.templates(page),
+  valuesOf: ({ key, text }) => ({ name: key, text }),
+  cells: ({ text = '' }) => [clip(text, 160)],
+  fields: (bind) => (
+    <TextField
+      label="Text"
+      rows={10}
+      required
+      hint="It may place {{task}}, {{sources}} and {{inputs}}."
+      {...bind('text')}
+    />
+  ),
+  save: (client, key, { text = '' }) => client.putTemplate(key, text),
+  remove: (client, key) => client.deleteTemplate(key),
+}
+
+export function Templates(): VNode {
+  return <Collection kind={TEMPLATE} />
+}

@@ -1,0 +1,121 @@
+import type { FunctionComponent, VNode } from 'preact'
+import { useEffect, useErrorBoundary, useRef, useState } from 'preact/hooks'
+import { FlightList } from './flights/list.tsx'
+import { useLoad } from './hooks.ts'
+import { Inbox } from './inbox.tsx'
+import { href, type Place, usePlace } from './router.ts'
+import { useSession } from './session.ts'
+import { Settings } from './settings/view.tsx'
+import { Spend } from './spend.tsx'
+import { applyTheme, storedTheme, THEMES, type Theme } from './theme.ts'
+import { Brand, Icon, type IconName } from './ui/icon.tsx'
+import { Empty, Failure, Loading } from './ui/states.tsx'
+
+type View = FunctionComponent<Place>
+
+/** By section, with a slash if the address has an id. Graphs, Markdown and YAML load on demand. */
+const VIEWS = new Map<string, () => Promise<View>>([
+  ['flights', async () => FlightList],
+  ['flights/', async () => (await import('./flights/view.tsx')).FlightView],
+  ['launch', async () => (await import('./launch/view.tsx')).Launch],
+  ['inbox', async () => Inbox],
+  ['spend', async () => Spend],
+  ['topologies', async () => (await import('./topologies/list.tsx')).TopologyList],
+  ['topologies/', async () => (await import('./topologies/view.tsx')).TopologyView],
+  ['new-topology', async () => (await import('./topologies/new.tsx')).NewTopology],
+  ['settings/', async () => Settings],
+])
+
+const NAV: [section: IconName, label: string, id?: string][] = [
+  ['launch', 'Launch'],
+  ['flights', 'Flights'],
+  ['inbox', 'Inbox'],
+  ['spend', 'Spend'],
+  ['topologies', 'Topologies'],
+  ['settings', 'Settings', 'seats'],
+]
+
+function Outlet({ place }: { place: Place }): VNode {
+  const open = VIEWS.get(`${place.section}${place.id && '/'}`)
+  const { value: View, error } = useLoad(async () => open?.(), [])
+  const [crash] = useErrorBoundary()
+  if (error || crash) return <Failure error={error ?? crash} retry={() => location.reload()} />
+  if (View) return <View {...place} />
+  if (open) return <Loading />
+  return (
+    <Empty title="There is no such page">
+      <a href={href('flights')}>Go to the flights</a>
+    </Empty>
+  )
+}
+
+function WaitCount({ section }: { section: string }): VNode | null {
+  const { value, reload } = useLoad((client) => client.waits(), [], 5000)
+  useEffect(reload, [section])
+  if (!value?.items.length) return null
+  return <span class="count">{`${value.items.length}${value.nextCursor ? '+' : ''}`}</span>
+}
+
+function Account(): VNode {
+  const { me, signOut } = useSession()
+  const [theme, setTheme] = useState(storedTheme)
+  const next = THEMES[(THEMES.indexOf(theme) + 1) % THEMES.length] as Theme
+  const change = (): void => {
+    applyTheme(next)
+    setTheme(next)
+  }
+  return (
+    <div class="account">
+      <p>
+        <strong>{me.name}</strong>
+        <span>{`${me.tenant} · ${me.scope}`}</span>
+      </p>
+      <button type="button" onClick={change} title={`Theme: ${theme}. Change to ${next}`}>
+        <Icon name={theme} />
+      </button>
+      <button type="button" onClick={() => signOut()} title="Sign out">
+        <Icon name="exit" />
+      </button>
+    </div>
+  )
+}
+
+export function Shell(): VNode {
+  const { me } = useSession()
+  const place = usePlace()
+  const main = useRef<HTMLElement>(null)
+  const page = `${place.section}/${place.id}`
+  const current = place.section === 'new-topology' ? 'topologies' : place.section
+  useEffect(() => {
+    scrollTo(0, 0)
+    main.current?.focus({ preventScroll: true })
+  }, [page])
+  return (
+    <div class="shell">
+      <header class="rail">
+        <a href={href('flights')}>
+          <Brand />
+        </a>
+        <nav aria-label="Sections">
+          {NAV.map(([section, label, id]) => (
+            <a key={section} href={href(section, id)} aria-current={section === current && 'page'}>
+              <Icon name={section} />
+              {label}
+              {section === 'inbox' && <WaitCount section={current} />}
+            </a>
+          ))}
+        </nav>
+        {me.simulated && (
+          <p class="simulator">
+            <strong>Simulator</strong>
+            <span>No model is called. Set a provider's key to fly for real.</span>
+          </p>
+        )}
+        <Account />
+      </header>
+      <main ref={main} tabIndex={-1}>
+        <Outlet key={page} place={place} />
+      </main>
+    </div>
+  )
+}

@@ -1,0 +1,118 @@
+import type { VNode } from 'preact'
+import { useEffect, useState } from 'preact/hooks'
+import { roundUsd, sumUsage, UsageDimension, type UsageRow } from '../contract/usage.ts'
+import { cost, count, tokens, usd } from './format.ts'
+import { everyPage, useLoad } from './hooks.ts'
+import { go, href, type Place, withParams } from './router.ts'
+import { binder, Form, TextField } from './ui/form.tsx'
+import { Facts, PageHead, Table, Tabs, useSome } from './ui/page.tsx'
+import { Await, Empty, Notice } from './ui/states.tsx'
+
+function GroupName({ row, by }: { row: UsageRow; by: UsageDimension }): VNode {
+  const field = by === 'topology' ? 'topologyId' : by
+  const name = row[field]
+  if (!name) return <span class="muted">no {by}</span>
+  if (by === 'model') return <span>{name}</span>
+  const nextDay = (): string => new Date(Date.parse(name) + 86_400_000).toISOString().slice(0, 10)
+  const filter = by === 'day' ? { since: name, before: nextDay() } : { [field]: name }
+  return <a href={href('flights', '', filter)}>{name}</a>
+}
+
+function Report({ rows, by }: { rows: UsageRow[]; by: UsageDimension }): VNode {
+  const sum = (amount: (row: UsageRow) => number): number =>
+    rows.reduce((total, row) => total + amount(row), 0)
+  const total = sumUsage(rows)
+  const known = roundUsd(sum((row) => row.knownCostUsd))
+  const most = rows.reduce((top, row) => Math.max(top, row.knownCostUsd), 0)
+  const [shown, more] = useSome(
+    rows.toSorted((a, b) => b.day?.localeCompare(a.day ?? '') ?? b.knownCostUsd - a.knownCostUsd),
+    100,
+  )
+  const figures = {
+    Cost: cost(total),
+    'Known part': total.costUsd === null && known > 0 && usd(known),
+    // A flight on two models is in two rows, so those do not add up.
+    Flights: by !== 'model' && count(sum((row) => row.flights)),
+    Calls: count(sum((row) => row.calls)),
+    'Tokens in': tokens(total.inputTokens, total),
+    'Tokens out': tokens(total.outputTokens, total),
+  }
+  return (
+    <>
+      <Facts class="figures-bar" of={figures} />
+      {total.costUsd === null && (
+        <Notice>
+          <p>Some calls had no known price or reported no usage. They are not counted as free.</p>
+        </Notice>
+      )}
+      <div class="numeric">
+        <Table head={[by, 'Cost', 'Flights', 'Calls', 'Tokens in', 'Cache reads', 'Tokens out']}>
+          {shown.map((row, at) => (
+            <tr key={at}>
+              <th>
+                <GroupName row={row} by={by} />
+              </th>
+              <td>
+                {most > 0 && <progress value={row.knownCostUsd} max={most} aria-hidden="true" />}
+                {cost(row)}
+                {row.costUsd === null && row.knownCostUsd > 0 && ` (≥ ${usd(row.knownCostUsd)})`}
+              </td>
+              <td>{count(row.flights)}</td>
+              <td>{count(row.calls)}</td>
+              <td>{tokens(row.inputTokens, row)}</td>
+              <td>{tokens(row.cacheReadTokens, row)}</td>
+              <td>{tokens(row.outputTokens, row)}</td>
+            </tr>
+          ))}
+        </Table>
+      </div>
+      {more}
+      <small class="muted">
+        ≥ a call was cut before its usage came · ≈ a call was charged its reservation
+      </small>
+    </>
+  )
+}
+
+export function Spend({ params }: Place): VNode {
+  const { from, to, squad, project } = params
+  const by = UsageDimension.catch('day').parse(params.by)
+  const rows = useLoad(
+    (client) => everyPage(({ cursor }) => client.usage({ by, from, to, squad, project, cursor })),
+    [by, from, to, squad, project],
+  )
+  const [values, setValues] = useState(params)
+  useEffect(() => setValues(params), [params])
+  const bind = binder(values, setValues)
+  return (
+    <>
+      <PageHead title="Spend" lead="What ended flights have used, at the configured prices." />
+      <Form class="card fields" onSubmit={() => go(withParams(values))}>
+        <TextField label="From (UTC)" type="date" {...bind('from')} />
+        <TextField label="To (UTC)" type="date" {...bind('to')} />
+        <TextField label="Squad" {...bind('squad')} />
+        <TextField label="Project" {...bind('project')} />
+        <div class="row submit">
+          <button type="submit">Apply</button>
+        </div>
+      </Form>
+      <Tabs
+        label="Group by"
+        names={['day', 'model', 'topology', 'squad', 'project']}
+        current={by}
+        to={(name) => withParams({ by: name })}
+      />
+      <Await of={rows}>
+        {(all) =>
+          all.length > 0 ? (
+            <Report rows={all} by={by} />
+          ) : (
+            <Empty icon="spend" title="No spend to show">
+              <p>A flight is counted here once it has ended.</p>
+            </Empty>
+          )
+        }
+      </Await>
+    </>
+  )
+}

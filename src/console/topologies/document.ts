@@ -1,0 +1,20 @@
+import { stringify } from 'yaml'
+import { storedFields, type Topology } from '../../contract/topology.ts'
+
+export const STARTER = `id: reviewed-change
+name: Reviewed change
+kind: pair
+nodes:
+  - nodeId: builder
+    role: proposer
+  - nodeId: checker
+    role: reviewer
+edges:
+  - { fromNode: builder, toNode: checker, payloadKey: draft }
+`
+
+/** A topology as its author would write it, without the fields that the engine adds. */
+export function yamlOf(topology: Topology): string {
+  const written = Object.entries(topology).filter(([name]) => !Object.hasOwn(storedFields, name))
+  return stringify(Object.fromEntries(written), (_, value) => value ?? undefined, { lineWidth: 64 })
+}

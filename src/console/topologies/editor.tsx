@@ -1,0 +1,68 @@
+import type { ComponentChildren, VNode } from 'preact'
+import { useRef } from 'preact/hooks'
+import { describeFault, type Fault } from '../../contract/problem.ts'
+import type { Topology } from '../../contract/topology.ts'
+import { plural } from '../format.ts'
+import { TopologyGraph } from '../graph/topology-graph.tsx'
+import { useLoad, useSettled } from '../hooks.ts'
+import { useSome } from '../ui/page.tsx'
+import { Failure, faultsOf, Notice } from '../ui/states.tsx'
+import { Code, selectLine } from './code.tsx'
+
+interface Props {
+  text: string
+  readOnly?: boolean
+  onText(text: string): void
+  children?: ComponentChildren
+}
+
+function Faults({ of, onLine }: { of: Fault[]; onLine(line: number): void }): VNode {
+  const [faults, more] = useSome(of, 8)
+  return (
+    <Notice tone="bad" title={plural(of.length, 'fault')}>
+      {faults.map((fault, at) => (
+        <button key={at} type="button" class="fault" onClick={() => onLine(fault.line ?? 1)}>
+          {describeFault(fault)}
+        </button>
+      ))}
+      {more}
+    </Notice>
+  )
+}
+
+/** YAML beside its graph. The engine checks each pause in typing, so both agree with a save. */
+export function Editor({ text, readOnly = false, onText, children }: Props): VNode {
+  const area = useRef<HTMLTextAreaElement>(null)
+  const settled = useSettled(text, 300)
+  const check = useLoad((client) => client.validateTopology(settled), [settled])
+  // The last finding and the last sound graph stay in view until the next ones come.
+  const last = useRef(check)
+  const sound = useRef<Topology>(null)
+  if (check.value || check.error) last.current = check
+  if (check.value) sound.current = check.value.topology
+  const { value, error } = last.current
+  const faults = faultsOf(error)
+  return (
+    <div class="editor">
+      <Code {...{ area, text, faults, readOnly, onText }} />
+      <div class="stack">
+        <div id="faults">
+          {faults.length > 0 ? (
+            <Faults of={faults} onLine={(line) => area.current && selectLine(area.current, line)} />
+          ) : (
+            <Failure error={error} />
+          )}
+          {value && (
+            <Notice tone="good" title={`Valid · ${plural(value.calls, 'call')} a flight`} />
+          )}
+        </div>
+        {sound.current && (
+          <div class={error ? 'stale' : undefined}>
+            <TopologyGraph topology={sound.current} />
+          </div>
+        )}
+        {children}
+      </div>
+    </div>
+  )
+}

@@ -1,0 +1,44 @@
+import type { ComponentChildren, VNode } from 'preact'
+import type { FlightSummary } from '../../contract/flight.ts'
+import { words } from '../format.ts'
+
+export type Tone = 'idle' | 'live' | 'wait' | 'good' | 'bad' | 'warn'
+
+const STATES: [Tone, string[]][] = [
+  ['idle', ['pending', 'skipped', 'cancelled', 'aborted', 'no vote', 'unanswered']],
+  ['live', ['running', 'tool_use']],
+  ['wait', ['waiting']],
+  ['good', ['landed', 'done', 'ok', 'approve', 'approved', 'accepted']],
+  ['warn', ['reject', 'rejected']],
+]
+
+/** The colour of any status, verdict, vote or outcome. Those not listed are failures. */
+export function toneOf(state: string): Tone {
+  return STATES.find(([, states]) => states.includes(state))?.[0] ?? 'bad'
+}
+
+export function Status({ of }: { of: string }): VNode {
+  return (
+    <span class="status" data-tone={toneOf(of)}>
+      {words(of)}
+    </span>
+  )
+}
+
+export function Tag({ children }: { children: ComponentChildren }): VNode {
+  return <span class="tag">{children}</span>
+}
+
+export function FlightTags({ flight }: { flight: FlightSummary }): VNode {
+  const tags = (['priority', 'squad', 'project', 'label'] as const).filter((name) => flight[name])
+  return (
+    <>
+      {flight.simulated && <span class="tag simulated">Simulated</span>}
+      {tags.map((name) => (
+        <span key={name} class="tag" title={name}>
+          {flight[name]}
+        </span>
+      ))}
+    </>
+  )
+}

@@ -1,0 +1,77 @@
+import type { ComponentChildren, VNode } from 'preact'
+import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks'
+import type { FlightClient } from '../../client/client.ts'
+import { useAction } from '../hooks.ts'
+import { Form } from './form.tsx'
+import { Failure } from './states.tsx'
+
+interface DialogProps {
+  title: string
+  /** The label of the button that does it. */
+  verb: string
+  danger?: boolean
+  act(client: FlightClient): Promise<unknown>
+  children: ComponentChildren
+}
+
+/** A modal form that closes once `act` has worked, and otherwise says why it has not. */
+export function Dialog(props: DialogProps & { onClose(): void }): VNode {
+  const dialog = useRef<HTMLDialogElement>(null)
+  const titleId = useId()
+  const { run, busy, error } = useAction()
+  const close = (): void => dialog.current?.close()
+  useLayoutEffect(() => dialog.current?.showModal(), [])
+  return (
+    <dialog ref={dialog} onClose={props.onClose} aria-labelledby={titleId}>
+      <Form
+        class="card"
+        error={error}
+        onSubmit={() => run((client) => props.act(client).then(close))}
+      >
+        <h2 id={titleId}>{props.title}</h2>
+        {props.children}
+        <Failure error={error} />
+        <div class="row end">
+          <button type="button" onClick={close}>
+            Go back
+          </button>
+          <button type="submit" class={props.danger ? 'danger' : 'primary'} aria-busy={busy}>
+            {props.verb}
+          </button>
+        </div>
+      </Form>
+    </dialog>
+  )
+}
+
+interface OpenerProps {
+  label: ComponentChildren
+  class?: string
+  children(onClose: () => void): VNode
+}
+
+/** A button that opens a dialog. */
+export function Opener({ label, children, ...rest }: OpenerProps): VNode {
+  const [open, setOpen] = useState(false)
+  return (
+    <>
+      <button type="button" {...rest} onClick={() => setOpen(true)}>
+        {label}
+      </button>
+      {open && children(() => setOpen(false))}
+    </>
+  )
+}
+
+/** A button for what cannot be undone, which asks first. */
+export function Confirm({ label, children, ...props }: DialogProps & { label: string }): VNode {
+  return (
+    <Opener label={label}>
+      {(onClose) => (
+        <Dialog {...props} danger onClose={onClose}>
+          <p>{children}</p>
+        </Dialog>
+      )}
+    </Opener>
+  )
+}

@@ -1,0 +1,82 @@
+import { type Command, Option } from 'commander'
+import { FlightStatus, Verdict } from '../../contract/flight.ts'
+import type { FlightQuery } from '../../contract/requests.ts'
+import { quote, suggest } from '../../contract/suggest.ts'
+import { clip } from '../../contract/text.ts'
+import { connect } from '../connect.ts'
+import { CliError } from '../errors.ts'
+import { type FollowOptions, follow, withFollowOptions } from '../follow.ts'
+import { wholeNumber } from '../options.ts'
+import { gather } from '../pages.ts'
+import { describeFlight, standing } from '../terminal/describe.ts'
+import { answer, listing, note } from '../terminal/print.ts'
+import { cost, moment } from '../terminal/text.ts'
+import { listWaits } from './decide.ts'
+import { withTagOptions } from './launch.ts'
+
+const FILTERS = 'status verdict topology since before squad project priority label'.split(' ')
+
+type ListOptions = FlightQuery & { topology?: string; waiting?: boolean }
+
+async function list({ waiting, topology, limit, ...filters }: ListOptions): Promise<void> {
+  if (waiting) return listWaits()
+  const client = await connect()
+  const query = { ...filters, topologyId: topology }
+  const page = await gather((paging) => client.flights({ ...query, ...paging }), limit)
+  const rows = page.items.map((flight) => [
+    flight.id,
+    moment(flight.createdAt),
+    flight.topologyId,
+    standing(flight),
+    cost(flight.usage),
+    clip(flight.title, 48),
+  ])
+  const headings = ['FLIGHT', 'LAUNCHED', 'TOPOLOGY', 'STATUS', 'COST', 'TASK']
+  answer(page, () => listing(headings, rows, 'No flights.'))
+  if (page.nextCursor) note(`These are the newest ${limit}. --limit shows more.`)
+}
+
+async function show(id: string, options: { node?: string }): Promise<void> {
+  const flight = await (await connect()).flight(id)
+  if (options.node === undefined) return answer(flight, () => describeFlight(flight))
+  const node = flight.nodes.find(({ nodeId }) => nodeId === options.node)
+  if (node) {
+    if (node.output === null) note(`This node has no output. Its status is ${node.status}.`)
+    return answer(node, () => node.output ?? '')
+  }
+  const hint = suggest(
+    options.node,
+    flight.nodes.map(({ nodeId }) => nodeId),
+  )
+  throw new CliError('not_found', `This flight has no node ${quote(options.node)}. ${hint}`)
+}
+
+export function addFlights(program: Command): void {
+  withFollowOptions(program.command('watch <id>'))
+    .description('follow a flight to its end and print the result')
+    .action(async (id: string, options: FollowOptions) => follow(await connect(), id, options))
+  withTagOptions(
+    program
+      .command('list')
+      .description('list flights, newest first')
+      .addOption(new Option('--waiting', 'list what waits for a person').conflicts(FILTERS))
+      .option('-n, --limit <count>', 'how many', wholeNumber(1, 100_000), 20)
+      .addOption(new Option('--status <status>').choices(FlightStatus.options))
+      .addOption(new Option('--verdict <verdict>').choices(Verdict.options))
+      .option('-t, --topology <id>')
+      .option('--since <time>', 'launched at or after this ISO date or time')
+      .option('--before <time>', 'launched before it'),
+  ).action(list)
+  program
+    .command('show <id>')
+    .description('show a flight as it stands')
+    .option('--node <id>', "print only this node's output")
+    .action(show)
+  program
+    .command('cancel <id>')
+    .description('stop a flight')
+    .action(async (id: string) => {
+      const flight = await (await connect()).cancel(id)
+      answer(flight, () => `${flight.id}: ${standing(flight)}`)
+    })
+}

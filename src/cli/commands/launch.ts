@@ -1,0 +1,129 @@
+import { type Command, Option } from 'commander'
+import type { FlightClient } from '../../client/client.ts'
+import type { DryRun, Flight } from '../../contract/flight.ts'
+import { parentsOf } from '../../contract/node.ts'
+import { parse } from '../../contract/parse.ts'
+import { FlightRequest, Planner, UltraRequest } from '../../contract/requests.ts'
+import { connect } from '../connect.ts'
+import { type FollowOptions, follow, withFollowOptions } from '../follow.ts'
+import { collect, dollars } from '../options.ts'
+import { type OrderOptions, orderOf, seatsOf } from '../order.ts'
+import { filler } from '../terminal/describe.ts'
+import { answer, note, paint, table } from '../terminal/print.ts'
+import { count, line, usd } from '../terminal/text.ts'
+
+interface Options extends OrderOptions, FollowOptions {
+  topology?: string
+  from?: string
+  detach?: boolean
+  dryRun?: boolean
+  idempotencyKey?: string
+}
+
+function withStartOptions(command: Command): Command {
+  return withFollowOptions(command)
+    .option('--seat <name=binding>', 'provider/model, agent:NAME or JSON; repeatable', collect)
+    .option('--budget <usd>', 'a hard ceiling on spend', dollars)
+    .option('--idempotency-key <key>', 'a repeat under this key gets the first flight')
+    .addOption(new Option('-d, --detach', "print the flight's id and return").conflicts('gate'))
+}
+
+export function withTagOptions(command: Command): Command {
+  return command
+    .option('--squad <name>')
+    .option('--project <name>')
+    .option('--priority <P0-P3>')
+    .option('--label <name>')
+}
+
+function withOrderOptions(command: Command): Command {
+  command
+    .option(
+      '-s, --source <file>',
+      'a file for the nodes to read; - is standard input; repeatable',
+      collect,
+    )
+    .option('--model <provider/model>', 'fills every seat that nothing else binds')
+    .option('--tool <name>', 'run_js, fetch_url or mcp:SERVER; repeatable', collect)
+    .option('--meta <name=value>', 'stored with the flight, unseen by models; repeatable', collect)
+    .addOption(new Option('--dry-run', 'show the plan and its cost ceiling').conflicts('gate'))
+  return withTagOptions(withStartOptions(command))
+}
+
+function showPlan(plan: DryRun): void {
+  const nodes = plan.nodes.map((node) => [
+    node.nodeId,
+    node.seat,
+    filler(node),
+    parentsOf(node).join(', '),
+  ])
+  const ceiling = plan.costCeilingUsd === null ? usd(null) : `at most ${usd(plan.costCeilingUsd)}`
+  answer(plan, () =>
+    [
+      table([['NODE', 'SEAT', 'FILLED BY', 'SEES'], ...nodes]),
+      `\n${plan.topologyId}: ${count(plan.calls, 'call')}, ${ceiling}. Nothing was launched.`,
+      ...plan.warnings.map(({ message }) => line(`warning: ${message}`)),
+    ].join('\n'),
+  )
+}
+
+async function see(client: FlightClient, flight: Flight, options: Options): Promise<void> {
+  if (!options.quiet) {
+    note(paint('bold', line(`Flight ${flight.id} on ${flight.topologyId}`)))
+    for (const { message } of flight.warnings) note(paint('yellow', line(`warning: ${message}`)))
+  }
+  if (options.detach) answer(flight, () => flight.id)
+  else await follow(client, flight.id, options)
+}
+
+async function run(words: string[], options: Options): Promise<void> {
+  const client = await connect()
+  const order = await orderOf(words, options)
+  const request = parse(FlightRequest, { ...order, topologyId: options.topology })
+  if (options.dryRun) return showPlan(await client.dryRun(request))
+  const { idempotencyKey } = options
+  await see(client, await client.launch(request, { idempotencyKey }), options)
+}
+
+async function ultra(words: string[], options: Options): Promise<void> {
+  const client = await connect()
+  const topology = Planner.safeParse(words[0]).data
+  const order = await orderOf(words.slice(topology ? 1 : 0), options)
+  const request = parse(UltraRequest, { ...order, topology })
+  if (options.dryRun) return showPlan(await client.dryRunUltra(request))
+  const { idempotencyKey } = options
+  await see(client, await client.ultra(request, { idempotencyKey }), options)
+}
+
+async function fork(id: string, options: Options): Promise<void> {
+  const client = await connect()
+  const { from, budget: budgetUsd, idempotencyKey } = options
+  const request = { from, seats: seatsOf(options.seat), budgetUsd }
+  await see(client, await client.fork(id, request, { idempotencyKey }), options)
+}
+
+const TASK = 'the task; - or nothing reads standard input'
+
+export function addLaunch(program: Command): void {
+  withOrderOptions(
+    program
+      .command('run')
+      .description('fly a task and print the result')
+      .argument('[task...]', TASK)
+      .option('-t, --topology <id>', 'by default, what the routes choose'),
+  ).action(run)
+  withOrderOptions(
+    program
+      .command('ultra')
+      .usage(`[options] [${Planner.options.join('|')}] [task...]`)
+      .description('research, plan and review a task (by duel, unless another is named first)')
+      .argument('[task...]', TASK),
+  ).action(ultra)
+  withStartOptions(
+    program
+      .command('fork')
+      .description('fly part of an ended flight again, and reuse the rest')
+      .argument('<id>')
+      .option('--from <node>', 'the node to run again (default: what did not finish)'),
+  ).action(fork)
+}

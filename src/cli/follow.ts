@@ -1,0 +1,70 @@
+import type { Command } from 'commander'
+import type { FlightClient } from '../client/client.ts'
+import type { Flight } from '../contract/flight.ts'
+import { reduce } from '../contract/reduce.ts'
+import { EXIT } from './errors.ts'
+import { outcomeLines, standing, totals } from './terminal/describe.ts'
+import { answer, note, paint } from './terminal/print.ts'
+import { startProgress } from './terminal/progress.ts'
+import { line } from './terminal/text.ts'
+
+export interface FollowOptions {
+  gate?: boolean
+  quiet?: boolean
+}
+
+export function withFollowOptions(command: Command): Command {
+  return command
+    .option('--gate', 'exit 0 only on an approval that was not simulated')
+    .option('-q, --quiet', 'show no progress')
+}
+
+async function foldEvents(client: FlightClient, id: string, quiet?: boolean): Promise<Flight> {
+  const progress = quiet ? undefined : await startProgress()
+  const leave = (): void => {
+    progress?.close()
+    note(
+      line(`The flight goes on. See it with \`flight watch ${id}\`, or \`flight cancel ${id}\`.`),
+    )
+    process.exit(EXIT.interrupted)
+  }
+  process.once('SIGINT', leave)
+  let flight: Flight | null = null
+  try {
+    for await (const event of client.events(id)) {
+      flight = reduce(flight, event)
+      progress?.update(flight, event)
+    }
+  } finally {
+    process.off('SIGINT', leave)
+    progress?.close()
+  }
+  return flight as Flight
+}
+
+/** Why a gate stays shut, or null if it opens. */
+function objection({ status, verdict, simulated }: Flight): string | null {
+  if (status !== 'landed') return `the flight ended as ${status}`
+  if (verdict === null) return 'this topology gives no verdict'
+  if (verdict === 'rejected') return 'the work was rejected'
+  return simulated ? 'the approval was simulated' : null
+}
+
+/** Shows a flight to its end, prints its result, and sets the exit code. */
+export async function follow(
+  client: FlightClient,
+  id: string,
+  { gate, quiet }: FollowOptions,
+): Promise<void> {
+  const flight = await foldEvents(client, id, quiet)
+  const landed = flight.status === 'landed'
+  const shut = gate ? objection(flight) : null
+  if (!landed || shut) process.exitCode = EXIT.no
+  const good = landed && flight.verdict !== 'rejected'
+  if (!quiet || !good) {
+    const head = `${paint(good ? 'green' : 'red', standing(flight))}: ${totals(flight)}`
+    note([head, ...outcomeLines(flight)].join('\n'))
+  }
+  if (shut) note(paint('red', `The gate is shut: ${shut}.`))
+  answer(flight, () => flight.output ?? '')
+}

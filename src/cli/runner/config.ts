@@ -1,0 +1,92 @@
+import { homedir } from 'node:os'
+import { dirname, resolve } from 'node:path'
+import which from 'which'
+import { parseDocument } from 'yaml'
+import * as z from 'zod'
+import { Name } from '../../contract/fields.ts'
+import { LIMITS } from '../../contract/limits.ts'
+import { check, type Issue, refusal } from '../../contract/parse.ts'
+import { quote } from '../../contract/suggest.ts'
+import { messageOf } from '../../contract/text.ts'
+import { CliError } from '../errors.ts'
+import { readText } from '../input.ts'
+import { commitOf } from './workspace.ts'
+
+/** In a command, the folder that holds the config. The command itself runs elsewhere. */
+const HERE = '{configDir}'
+
+const Variable = z
+  .string()
+  .regex(/^[^=\s]+$/, 'List names only. Their values come from the environment of the runner.')
+  .refine((name) => name.toUpperCase() !== 'FLIGHT_KEY', "The runner's own key is never passed on.")
+
+const Word = z.union([z.string(), z.int().transform(String)], 'Put this argument in quotes.')
+
+const AgentConfig = z.strictObject({
+  command: z
+    .array(Word, 'Write the command as a list, such as [claude, -p]. No shell reads it.')
+    .min(1, 'Name a program.'),
+  repository: z.string().min(1).nullish(),
+  ref: z.string().min(1).nullish(),
+  slots: z.int().min(1).max(256).nullish(),
+  env: z.array(Variable, 'Write a list of names, such as [PATH, HOME].').nullish(),
+})
+
+const RunnerConfig = z.strictObject({
+  agents: z
+    .record(Name, AgentConfig)
+    .refine((agents) => Object.keys(agents).length > 0, 'Name at least one agent.'),
+})
+
+export interface Agent {
+  name: string
+  program: string
+  args: string[]
+  repository: { path: string; ref: string } | null
+  slots: number
+  env: string[]
+}
+
+const DEFAULT_SLOTS = 2
+
+/** Finds its program and its repository now, so that a slip costs no flight an attempt. */
+async function agentOf(
+  name: string,
+  config: z.output<typeof AgentConfig>,
+  folder: string,
+  issues: Issue[],
+): Promise<Agent> {
+  const fault = (field: string, message: string): void => {
+    issues.push({ path: ['agents', name, field], message })
+  }
+  const locate = (path: string): string => resolve(folder, path.replace(/^~(?=\/|$)/, homedir))
+  const [first = '', ...args] = config.command.map((word) => word.replaceAll(HERE, () => folder))
+  const program = await which(/[/\\]/.test(first) ? locate(first) : first, { nothrow: true })
+  if (!program) fault('command', `${quote(first)} is not a program that can be run here.`)
+  const repository = config.repository
+    ? { path: locate(config.repository), ref: config.ref ?? 'HEAD' }
+    : null
+  if (repository) await commitOf(repository).catch((error) => fault('repository', messageOf(error)))
+  else if (config.ref) fault('ref', 'A ref needs a repository.')
+  const slots = config.slots ?? DEFAULT_SLOTS
+  return { name, program: resolve(program ?? ''), args, repository, slots, env: config.env ?? [] }
+}
+
+export async function loadAgents(file: string): Promise<Agent[]> {
+  const text = await readText(file, 'a config', LIMITS.topologyBytes)
+  const refuse = (issues: Issue[]): CliError =>
+    new CliError('invalid_config', `${file} has faults:`, refusal('invalid', issues).errors)
+  const document = parseDocument(text, { merge: true })
+  if (document.errors.length > 0) {
+    throw refuse(
+      document.errors.map(({ message }) => ({ path: [], message: message.replace(/:\n.*/s, '.') })),
+    )
+  }
+  const { value, issues = [] } = check(RunnerConfig, document.toJS() ?? {})
+  const agents: Agent[] = []
+  for (const [name, config] of Object.entries(value?.agents ?? {})) {
+    agents.push(await agentOf(name, config, dirname(resolve(file)), issues))
+  }
+  if (issues.length > 0) throw refuse(issues)
+  return agents
+}

@@ -1,0 +1,79 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { FlightClient } from '../../client/client.ts'
+import { isPassing } from '../../client/http.ts'
+import { Problem } from '../../contract/problem.ts'
+import type { Lease } from '../../contract/runner.ts'
+import { messageOf } from '../../contract/text.ts'
+import { explain } from '../errors.ts'
+import { log } from './log.ts'
+import type { Result } from './task.ts'
+
+/** A heartbeat is also how a runner hears of a cancel, so even a long lease beats this often. */
+const LONGEST_BEAT_MS = 5000
+const LONGEST_PAUSE_MS = 2000
+const REQUEST_MS = 30_000
+/** How long a runner that is stopping still tries to hand in what it has. */
+const PARTING_MS = 3000
+
+function isOutage(error: unknown): boolean {
+  if (error instanceof Problem && (error.status === 429 || error.status === 503)) return true
+  return isPassing(error) || (error as Error).name === 'TimeoutError'
+}
+
+/** Asks until the engine answers, through any outage, or until `signal` says to give up. */
+export async function persist<T>(ask: () => Promise<T>, signal: AbortSignal): Promise<T> {
+  for (let failures = 0; ; failures++) {
+    try {
+      return await ask()
+    } catch (error) {
+      if (signal.aborted || !isOutage(error)) throw error
+      if (failures === 0) log('unreachable', `${explain(error).message} Trying again.`)
+    }
+    await sleep(Math.min(100 * 2 ** failures, LONGEST_PAUSE_MS), null, { signal })
+  }
+}
+
+/** Only the engine can end a lease: while it is away, the work goes on. */
+function keepAlive(client: FlightClient, lease: Lease, lost: AbortController): NodeJS.Timeout {
+  const beat = (): Promise<unknown> =>
+    client.heartbeat(lease.leaseToken, AbortSignal.timeout(REQUEST_MS)).catch((error) => {
+      if (!isOutage(error)) lost.abort(error)
+    })
+  return setInterval(beat, Math.min(lease.leaseMs / 3, LONGEST_BEAT_MS))
+}
+
+async function deliver(
+  client: FlightClient,
+  { leaseToken }: Lease,
+  result: Result,
+  stopping: AbortSignal,
+): Promise<void> {
+  const send = (ms: number): Promise<void> =>
+    client.complete({ leaseToken, ...result }, AbortSignal.timeout(ms))
+  await persist(() => send(stopping.aborted ? PARTING_MS : REQUEST_MS), stopping)
+}
+
+/** Holds a lease while `work` runs, and hands in its result. Never rejects. */
+export async function hold(
+  client: FlightClient,
+  lease: Lease,
+  stopping: AbortSignal,
+  work: (signal: AbortSignal) => Promise<Result>,
+): Promise<void> {
+  const lost = new AbortController()
+  const heartbeat = keepAlive(client, lease, lost)
+  log('started', '', lease)
+  try {
+    const result = await work(AbortSignal.any([lost.signal, stopping]))
+    lost.signal.throwIfAborted()
+    // Work that was cut short is not the agent's failure: its lease lapses to another runner.
+    if ('error' in result) stopping.throwIfAborted()
+    await deliver(client, lease, result, stopping)
+    if ('error' in result) log('failed', result.error, lease)
+    else log('completed', '', lease)
+  } catch (error) {
+    log('lost', messageOf(error), lease)
+  } finally {
+    clearInterval(heartbeat)
+  }
+}

@@ -1,0 +1,91 @@
+import type { Flight, FlightSummary, Wait } from '../../contract/flight.ts'
+import { fillerOf } from '../../contract/independence.ts'
+import type { FlightNode } from '../../contract/node.ts'
+import type { VoteData } from '../../contract/outputs.ts'
+import { table } from './print.ts'
+import { cost, count, elapsed, line, moment } from './text.ts'
+
+export function filler(node: Pick<FlightNode, 'model' | 'agent'>): string {
+  return fillerOf(node) ?? 'a person'
+}
+
+export function standing({ status, verdict, simulated }: FlightSummary): string {
+  return `${verdict ?? status}${simulated ? ' (simulated)' : ''}`
+}
+
+/** What is worth saying of a node beside its status. */
+export function remark(node: FlightNode): string {
+  if (node.error) return node.error.message
+  if (node.contract === 'vote' && node.data) {
+    const { vote, reason } = node.data as VoteData
+    return `${vote}: ${reason}`
+  }
+  return node.reusedFrom ? `reused from ${node.reusedFrom}` : ''
+}
+
+export function nodeTime({ startedAt, endedAt }: FlightNode): string {
+  return startedAt ? elapsed(startedAt, endedAt) : ''
+}
+
+export function totals({ calls, usage, createdAt, endedAt }: Flight): string {
+  const { inputTokens, outputTokens } = usage
+  const known = inputTokens !== null && outputTokens !== null
+  return [
+    elapsed(createdAt, endedAt),
+    count(calls.total, 'call'),
+    known ? `${inputTokens} tokens in, ${outputTokens} out` : 'tokens unknown',
+    cost(usage),
+  ].join(', ')
+}
+
+export function waitSubject({ nodeId, deciders }: Wait): string {
+  return `${nodeId ?? 'a split vote'}${deciders ? ` (for ${deciders.join(', ')})` : ''}`
+}
+
+/** How it ended or what it waits for, a fact to a line. */
+export function outcomeLines(flight: Flight): string[] {
+  const { id, error, tally, ranking, decisions, findings, waits } = flight
+  const scores = ranking?.candidates.map(({ nodeId, mean }) => `${nodeId} ${+mean.toFixed(2)}`)
+  const lines = [
+    error && `${error.code}: ${error.message}`,
+    tally && `Votes: ${tally.approvals} for, ${tally.rejections} against, ${tally.quorum} needed.`,
+    flight.winner && `Winner: ${flight.winner}. Scores: ${scores?.join(', ')}.`,
+    ranking && ranking.tie.length > 0 && `A tie between ${ranking.tie.join(', ')}.`,
+    ...decisions.map(({ by, vote, reason }) => `Decided by ${by}: ${vote}: ${reason}`),
+    ...(findings?.gaps ?? []).map((gap) => `Gap in the evidence: ${gap}`),
+    ...waits
+      .filter(({ kind }) => kind === 'person')
+      .map((wait) => `Waits on ${waitSubject(wait)}: flight decide ${id} approve|reject -m REASON`),
+  ]
+  return lines.flatMap((text) => (text ? [line(text)] : []))
+}
+
+export function describeFlight(flight: Flight): string {
+  const tags = [flight.squad, flight.project, flight.priority, flight.label].filter(Boolean)
+  const facts = [
+    ['Flight', flight.id],
+    ['Topology', `${flight.topologyId}, version ${flight.topologyVersion}`],
+    ['Task', flight.title],
+    ['Status', standing(flight)],
+    ['Launched', moment(flight.createdAt)],
+    ['Took', totals(flight)],
+    ['Filed under', tags.join(', ')],
+    ['Fork of', flight.forkedFrom],
+  ]
+  const nodes = flight.nodes.map((node) => [
+    node.nodeId,
+    node.status,
+    filler(node),
+    nodeTime(node),
+    cost(node.usage),
+    remark(node),
+  ])
+  return [
+    table(facts.filter(([, value]) => value)),
+    table([['NODE', 'STATUS', 'FILLED BY', 'TIME', 'COST', 'NOTE'], ...nodes]),
+    outcomeLines(flight).join('\n'),
+    flight.output,
+  ]
+    .filter(Boolean)
+    .join('\n\n')
+}

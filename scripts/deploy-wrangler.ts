@@ -1,0 +1,105 @@
+import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { execa, type Options } from 'execa'
+import { parse, stringify } from 'smol-toml'
+
+interface Section {
+  name?: string
+  d1_databases: [{ binding: string; database_name: string; database_id?: string }]
+  env?: Record<string, Section>
+}
+
+/** `wrangler.toml` with the database's id, which remote commands need and git should not hold. */
+const RESOLVED_CONFIG = 'wrangler.deploy.toml'
+
+/** One worker of `wrangler.toml` on Cloudflare. Each method is a step of a deploy. */
+export class Deployment {
+  readonly worker: string
+  readonly #section: Section
+
+  constructor(
+    private readonly config: Section,
+    private readonly env: string,
+  ) {
+    const section = env ? config.env?.[env] : config
+    if (!section) throw new Error(`wrangler.toml has no [env.${env}].`)
+    this.#section = section
+    this.worker = section.name ?? `${config.name}-${env}`
+  }
+
+  static async read(env: string): Promise<Deployment> {
+    return new Deployment(parse(await readFile('wrangler.toml', 'utf8')) as never, env)
+  }
+
+  /** Wrangler's standard output. It has no terminal, so it never prompts or edits the config. */
+  async #wrangler(args: string[], options: Options = {}): Promise<string> {
+    const { failed, stdout, stderr, shortMessage } = await execa(
+      'wrangler',
+      [...args, `--env=${this.env}`],
+      { preferLocal: true, stdin: 'ignore', reject: false, ...options },
+    )
+    if (failed) throw new Error(`${stderr || shortMessage}`.trim())
+    return `${stdout}`
+  }
+
+  /** Runs a command that changes something, aloud, on the config that has the database's id. */
+  async #change(args: string[], env?: Record<string, string>): Promise<void> {
+    await writeFile(RESOLVED_CONFIG, stringify(this.config))
+    try {
+      await this.#wrangler([...args, '--config', RESOLVED_CONFIG], {
+        stdout: 'inherit',
+        stderr: 'inherit',
+        env,
+      })
+    } finally {
+      await rm(RESOLVED_CONFIG)
+    }
+  }
+
+  /** Only a worker that does not exist has none. Any other failure must stop the deploy. */
+  async secretNames(): Promise<string[]> {
+    const listed = await this.#wrangler(['secret', 'list', '--format', 'json']).catch((error) => {
+      if (/Worker ".+".* not found\./.test(error.message)) return '[]'
+      throw error
+    })
+    return JSON.parse(listed).map(({ name }: { name: string }) => name)
+  }
+
+  async ensureDatabase(): Promise<void> {
+    const [database] = this.#section.d1_databases
+    const find = async (): Promise<string | undefined> => {
+      const all: { name: string; uuid: string }[] = JSON.parse(
+        await this.#wrangler(['d1', 'list', '--json']),
+      )
+      return all.find(({ name }) => name === database.database_name)?.uuid
+    }
+    database.database_id ??= await find()
+    if (database.database_id) return
+    await this.#wrangler(['d1', 'create', database.database_name])
+    console.log(`Created the database ${database.database_name}.`)
+    database.database_id = await find()
+  }
+
+  migrate(): Promise<void> {
+    const [{ binding }] = this.#section.d1_databases
+    return this.#change(['d1', 'migrations', 'apply', binding, '--remote'])
+  }
+
+  /** The code and its secrets go live as one version. Returns its address, if it has one. */
+  async upload(secrets: Record<string, string>): Promise<string | undefined> {
+    const scratch = await mkdtemp(join(tmpdir(), 'flight-deploy-'))
+    const [secretsFile, report] = [join(scratch, 'secrets.json'), join(scratch, 'report.ndjson')]
+    try {
+      await writeFile(secretsFile, JSON.stringify(secrets), { mode: 0o600 })
+      await this.#change(['deploy', '--secrets-file', secretsFile], {
+        WRANGLER_OUTPUT_FILE_PATH: report,
+      })
+      const entries = (await readFile(report, 'utf8')).trim().split('\n')
+      const targets: string[] = entries.flatMap((entry) => JSON.parse(entry).targets ?? [])
+      return targets.find((target) => target.startsWith('https://'))
+    } finally {
+      await rm(scratch, { recursive: true })
+    }
+  }
+}

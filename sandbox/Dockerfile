@@ -3,7 +3,7 @@
 FROM node:24-bookworm-slim
 
 RUN apt-get update \
-  && apt-get install --yes --no-install-recommends git jq python3 ripgrep tini \
+  && apt-get install --yes --no-install-recommends git jq ripgrep tini \
   && rm -rf /var/lib/apt/lists/* \
   && install --directory --owner=node --group=node /workspace
 

@@ -21,7 +21,9 @@ export const PRELUDE = `(write) => {
       return '[cannot be shown: ' + error.message + ']'
     }
   }
-  const show = (...values) => values.map(describe).join(' ').slice(0, ${JS.outputCharacters + 1})
+  // A NUL would end the C string that carries the text.
+  const show = (...values) =>
+    values.map(describe).join(' ').slice(0, ${JS.outputCharacters + 1}).replaceAll('\\0', '\\\\0')
   let open = true
   const log = (...values) => {
     if (open) open = write(show(...values))

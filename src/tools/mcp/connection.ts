@@ -1,16 +1,11 @@
-import {
-  type CallToolResult,
-  Client,
-  type Tool as McpTool,
-  StreamableHTTPClientTransport,
-} from '@modelcontextprotocol/client'
+import { type CallToolResult, Client, type Tool as McpTool } from '@modelcontextprotocol/client'
 import * as z from 'zod'
 import type { ToolResult } from '../../contract/node.ts'
 import type { Tool, Toolbox } from '../../engine/toolbox.ts'
-import { bounded } from '../bounded.ts'
 import { withDeadline, within } from '../deadline.ts'
 import { MCP } from '../limits.ts'
 import type { McpServer } from './servers.ts'
+import { Transport } from './transport.ts'
 
 const Arguments = z.record(z.string(), z.unknown())
 
@@ -20,10 +15,7 @@ export async function connect(
   server: McpServer,
   outer: AbortSignal,
 ): Promise<Toolbox> {
-  const transport = new StreamableHTTPClientTransport(new URL(server.url), {
-    requestInit: { headers: server.headers },
-    fetch: async (url, init) => bounded(await fetch(url, init), MCP.responseBytes),
-  })
+  const transport = new Transport(server)
   const client = new Client(
     { name: 'flight-engine', version: '1' },
     { versionNegotiation: { mode: 'auto' } },

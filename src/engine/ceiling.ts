@@ -1,5 +1,5 @@
 import { DEFAULTS, LIMITS } from '../contract/limits.ts'
-import type { Plan } from '../contract/plan.ts'
+import type { Plan, PlanNode } from '../contract/plan.ts'
 import { byteLength } from '../contract/text.ts'
 import { roundUsd } from '../contract/usage.ts'
 import { locate, worstCase } from './budget.ts'
@@ -8,9 +8,10 @@ import type { Provider } from './provider.ts'
 
 const BYTES_PER_TOKEN = 4
 
-/** What one call for each node costs if every reply is as long as it may be; null if unpriced. */
+/** What one call for each of `toCall` costs if every reply is as long as it may be; null if unpriced. */
 export function costCeiling(
   plan: Pick<Plan, 'task' | 'sources' | 'nodes' | 'budgetUsd'>,
+  toCall: PlanNode[],
   providers: ReadonlyMap<string, Provider>,
 ): number | null {
   const write = promptWriter(plan)
@@ -20,7 +21,7 @@ export function costCeiling(
   const outputBytes = (nodeId: string): number =>
     Math.min(LIMITS.outputBytes, (longest.get(nodeId) ?? 0) * BYTES_PER_TOKEN)
   let total = 0
-  for (const node of plan.nodes.filter(({ actor }) => actor !== 'person')) {
+  for (const node of toCall) {
     if (node.actor === 'agent' || node.model === null) return null
     const inputs = node.inputs.reduce((sum, { fromNode }) => sum + outputBytes(fromNode), 0)
     const bytes = write(node, [], []).bytes + byteLength(node.instructions ?? '') + inputs

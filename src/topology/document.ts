@@ -90,7 +90,11 @@ function anchorHolders(document: Document): string[] {
   return document.contents.items.flatMap((pair) => {
     if (Object.hasOwn(Topology.shape, keyOf(pair)) || !isNode(pair.value)) return []
     let anchored = false
-    visit(pair.value, { Value: (_, node) => void (anchored ||= Boolean(node.anchor)) })
+    visit(pair.value, {
+      Value: (_, node) => {
+        anchored ||= Boolean(node.anchor)
+      },
+    })
     return anchored ? [keyOf(pair)] : []
   })
 }

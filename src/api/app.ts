@@ -1,0 +1,47 @@
+import { Hono } from 'hono'
+import { Problem } from '../contract/problem.ts'
+import type { Env } from '../env.ts'
+import { asProblem, problemResponse } from './problems.ts'
+import { type Route, serve } from './route.ts'
+import { flightRoutes } from './routes/flights.ts'
+import { keyRoutes } from './routes/keys.ts'
+import { launchRoutes } from './routes/launches.ts'
+import { openRoutes } from './routes/open.ts'
+import { runnerRoutes } from './routes/runner.ts'
+import { settingRoutes } from './routes/settings.ts'
+import { topologyRoutes } from './routes/topologies.ts'
+
+const ROUTES: Route[] = [
+  ...openRoutes,
+  ...launchRoutes,
+  ...flightRoutes,
+  ...topologyRoutes,
+  ...settingRoutes,
+  ...keyRoutes,
+  ...runnerRoutes,
+]
+
+export const app = new Hono<{ Bindings: Env }>()
+
+const honoPath = (path: string): string => path.replace(/\{(\w+)\}/, ':$1')
+
+for (const route of ROUTES) app.on(route.method, honoPath(route.path), (c) => serve(route, c))
+
+for (const [path, routes] of Map.groupBy(ROUTES, (route) => route.path)) {
+  const allow = routes.map(({ method }) => method.toUpperCase()).join(', ')
+  app.all(honoPath(path), () => {
+    const response = problemResponse(new Problem('method_not_allowed', `This address takes ${allow}.`))
+    response.headers.set('allow', allow)
+    return response
+  })
+}
+
+let described: object | undefined
+
+app.get('/openapi.json', async () => {
+  described ??= (await import('./openapi.ts')).openApiDocument(ROUTES)
+  return Response.json(described)
+})
+
+app.notFound(() => problemResponse(new Problem('not_found', 'There is no such route. /openapi.json lists them all.')))
+app.onError((error) => problemResponse(asProblem(error)))

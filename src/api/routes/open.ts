@@ -1,0 +1,47 @@
+import * as z from 'zod'
+import { NewKey, RedeemRequest } from '../../contract/keys.ts'
+import { Jwks } from '../../contract/receipt.ts'
+import { topologyJsonSchema } from '../../contract/topology-schema.ts'
+import { publishedKeys, redeemTicket } from '../../service/keys.ts'
+import type { OpenRoute } from '../route.ts'
+
+/** The routes that need no key. */
+export const openRoutes: OpenRoute[] = [
+  {
+    open: true,
+    method: 'get',
+    path: '/health',
+    operationId: 'health',
+    summary: 'Check that the engine is up, and that its variables can be read',
+    answers: { 200: { description: 'It is.', json: z.object({ status: z.literal('ok') }) } },
+    handle: () => ({ status: 'ok' }),
+  },
+  {
+    open: true,
+    method: 'get',
+    path: '/.well-known/jwks.json',
+    operationId: 'jwks',
+    summary: 'The public keys of all receipts, old and new',
+    answers: { 200: { description: 'A JSON Web Key Set.', json: Jwks } },
+    handle: ({ deps }) => publishedKeys(deps),
+  },
+  {
+    open: true,
+    method: 'get',
+    path: '/topology.schema.json',
+    operationId: 'topologySchema',
+    summary: 'The JSON Schema of a topology file, for editors',
+    answers: { 200: { description: 'A JSON Schema.', json: z.looseObject({}) } },
+    handle: topologyJsonSchema,
+  },
+  {
+    open: true,
+    method: 'post',
+    path: '/v1/tickets/redeem',
+    operationId: 'redeemTicket',
+    summary: 'Trade a ticket, once, for an admin key named "console"',
+    body: { schema: RedeemRequest },
+    answers: { 201: { description: 'The key.', json: NewKey } },
+    handle: async ({ deps, json }) => redeemTicket(deps, await json()),
+  },
+]

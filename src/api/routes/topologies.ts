@@ -1,0 +1,82 @@
+import * as z from 'zod'
+import { PageQuery, pageOf } from '../../contract/fields.ts'
+import { ArchivedQuery } from '../../contract/requests.ts'
+import { StoredTopology, Topology, Validation } from '../../contract/topology.ts'
+import * as topologies from '../../service/topologies.ts'
+import type { KeyedRoute } from '../route.ts'
+
+const DOCUMENT = { schema: Topology, yaml: true }
+const THE_TOPOLOGY = { description: 'The topology. Its version is also its ETag.', json: StoredTopology }
+const A_PAGE = { 200: { description: 'A page of topologies.', json: pageOf(StoredTopology) } }
+
+function tagged(topology: StoredTopology, status = 200): Response {
+  return Response.json(topology, { status, headers: { etag: `"${topology.version}"` } })
+}
+
+export const topologyRoutes: KeyedRoute[] = [
+  {
+    method: 'get',
+    path: '/v1/topologies',
+    operationId: 'listTopologies',
+    summary: 'List the presets and your own topologies',
+    query: ArchivedQuery,
+    answers: A_PAGE,
+    handle: ({ deps, principal, query }) => topologies.listTopologies(deps, principal, query),
+  },
+  {
+    method: 'post',
+    path: '/v1/topologies',
+    operationId: 'createTopology',
+    summary: 'Save a new topology',
+    body: DOCUMENT,
+    answers: { 201: THE_TOPOLOGY },
+    handle: async ({ deps, principal, text }) => tagged(await topologies.createTopology(deps, principal, await text()), 201),
+  },
+  {
+    method: 'post',
+    path: '/v1/topologies/validate',
+    operationId: 'validateTopology',
+    summary: 'Check a topology without saving it',
+    body: DOCUMENT,
+    answers: { 200: { description: 'It is valid. If it is not, the answer is 422.', json: Validation } },
+    handle: async ({ deps, principal, text }) => topologies.validateTopology(deps, principal, await text()),
+  },
+  {
+    method: 'get',
+    path: '/v1/topologies/{id}',
+    operationId: 'getTopology',
+    summary: 'Read a topology',
+    answers: { 200: THE_TOPOLOGY },
+    handle: async ({ deps, principal, id }) => tagged(await topologies.getTopology(deps, principal, id)),
+  },
+  {
+    method: 'put',
+    path: '/v1/topologies/{id}',
+    operationId: 'updateTopology',
+    summary: 'Save the next version of a topology',
+    headers: z.object({ 'if-match': z.string().optional().describe('The version that you edited.') }),
+    body: DOCUMENT,
+    answers: { 200: THE_TOPOLOGY },
+    handle: async ({ c, deps, principal, id, text }) => {
+      const update = { id, text: await text(), ifMatch: c.req.header('if-match') }
+      return tagged(await topologies.updateTopology(deps, principal, update))
+    },
+  },
+  {
+    method: 'delete',
+    path: '/v1/topologies/{id}',
+    operationId: 'archiveTopology',
+    summary: 'Archive a topology',
+    answers: { 204: { description: 'Archived. It can still be read, and no longer flown.' } },
+    handle: ({ deps, principal, id }) => topologies.archiveTopology(deps, principal, id),
+  },
+  {
+    method: 'get',
+    path: '/v1/topologies/{id}/versions',
+    operationId: 'listVersions',
+    summary: "List a topology's versions, newest first",
+    query: PageQuery,
+    answers: A_PAGE,
+    handle: ({ deps, principal, id, query }) => topologies.listVersions(deps, principal, id, query),
+  },
+]

@@ -1,0 +1,170 @@
+import * as z from 'zod'
+import { ModelName } from './contract/fields.ts'
+import { check, formatPath } from './contract/parse.ts'
+import { Problem } from './contract/problem.ts'
+import { HUMAN } from './contract/topology.ts'
+import { VARIABLES, type Variable } from './contract/variables.ts'
+import type { Provider } from './engine/provider.ts'
+import {
+  BUILT_IN,
+  createProvider,
+  DEMO_MODEL,
+  demoProvider,
+  ProviderSettings,
+} from './providers/index.ts'
+import { McpServers } from './tools/index.ts'
+import { providerOf } from './topology/deployment.ts'
+
+/** `DEMO` is set by `flight serve` and `npm run dev`, and by nothing that deploys. */
+export type Variables = Partial<Record<Variable | 'DEMO', unknown>>
+
+export interface Config {
+  adminKey: string | undefined
+  receiptKey: ReceiptKey | undefined
+  providers: ReadonlyMap<string, Provider>
+  defaultModel: string | null
+  simulated: boolean
+  allowedHosts: string[]
+  mcpServers: McpServers
+  launchesPerMinute: number
+  retentionDays: number | undefined
+  leaseMs: number
+  redact(text: string): string
+}
+
+/** Wrangler hands over a secret as text, and a table in `[vars]` as an object. */
+function json<S extends z.ZodType>(schema: S): z.ZodType<z.output<S>> {
+  return z.preprocess((value, context) => {
+    try {
+      return typeof value === 'string' ? JSON.parse(value) : value
+    } catch {
+      context.addIssue({ code: 'custom', message: 'It is not valid JSON.' })
+    }
+  }, schema)
+}
+
+const Base64Key = z.string().regex(/^[\w-]{43}$/, 'It is not 32 bytes in base64url.')
+const ReceiptKey = z.object({
+  kty: z.literal('OKP'),
+  crv: z.literal('Ed25519'),
+  x: Base64Key,
+  d: Base64Key,
+})
+export type ReceiptKey = z.infer<typeof ReceiptKey>
+
+const ProviderName = z
+  .string()
+  .regex(/^[\w.-]+$/, 'A provider is named with letters, digits, ".", "_" and "-".')
+  .refine((name) => name !== HUMAN && name !== providerOf(DEMO_MODEL), 'This name is reserved.')
+
+const Hosts = z
+  .string()
+  .transform((list) =>
+    list
+      .toLowerCase()
+      .split(/[\s,]+/)
+      .filter(Boolean),
+  )
+  .pipe(
+    z.array(
+      z
+        .string()
+        .regex(/^(\*\.)?[^/*@]+$/, 'List hosts, such as "example.com", with no scheme or path.'),
+    ),
+  )
+
+const Secret = z.string().trim().optional()
+
+const Environment = z.object({
+  ADMIN_KEY: Secret,
+  RECEIPT_KEY: json(ReceiptKey).optional(),
+  OPENAI_API_KEY: Secret,
+  ANTHROPIC_API_KEY: Secret,
+  GEMINI_API_KEY: Secret,
+  OPENROUTER_API_KEY: Secret,
+  PROVIDERS: json(z.record(ProviderName, ProviderSettings)).default({}),
+  DEFAULT_MODEL: ModelName.optional(),
+  ALLOWED_HOSTS: Hosts.default([]),
+  MCP_SERVERS: json(McpServers).default({}),
+  LAUNCHES_PER_MINUTE: z.coerce.number().int().min(1).default(60_000),
+  RETENTION_DAYS: z.coerce.number().positive().optional(),
+  LEASE_SECONDS: z.coerce.number().min(0.1).max(3600).default(30),
+  DEMO: z.stringbool().default(false),
+} satisfies Record<keyof Variables, z.ZodType>)
+
+/** Shorter values, such as the "none" that a local server accepts, would mangle ordinary text. */
+const SHORTEST_SECRET = 8
+
+function redactor(secrets: (string | undefined)[]): Config['redact'] {
+  const forms = secrets
+    .flatMap((secret = '') => [secret, secret.replace(/^(Bearer|Basic) /i, '')])
+    .flatMap((secret) => [secret, encodeURIComponent(secret), JSON.stringify(secret).slice(1, -1)])
+    .filter((form) => form.length >= SHORTEST_SECRET)
+  const longestFirst = [...new Set(forms)].sort((one, other) => other.length - one.length)
+  return (text) => longestFirst.reduce((safe, form) => safe.replaceAll(form, '[redacted]'), text)
+}
+
+function misconfigured(reason: string): Problem {
+  return new Problem('not_configured', `The engine is misconfigured. ${reason}`)
+}
+
+function read(variables: Variables): Config {
+  const given = Object.entries(variables).filter(([, value]) => value !== '')
+  const { value: env, issues } = check(Environment, Object.fromEntries(given))
+  if (issues) {
+    // Anyone can read this, so a message that would repeat the operator's value is cut down.
+    const faults = issues.map(
+      ({ path, message }) =>
+        `${formatPath(path)}: ${message.replace(/^.* is not allowed here\. /, '')}`,
+    )
+    throw misconfigured(faults.join(' '))
+  }
+  const keyed = Object.entries(BUILT_IN).flatMap(([name, { variable, defaultModel, settings }]) => {
+    const apiKey = env[variable as 'OPENAI_API_KEY']
+    return apiKey ? { name, defaultModel, settings: { ...settings, apiKey } } : []
+  })
+  const settings = {
+    ...Object.fromEntries(keyed.map(({ name, settings }) => [name, settings])),
+    ...env.PROVIDERS,
+  }
+  const providers = new Map(
+    Object.entries(settings).map(([name, own]) => [name, createProvider(name, own)]),
+  )
+  const simulated = env.DEMO && providers.size === 0
+  if (simulated) providers.set(providerOf(DEMO_MODEL), demoProvider)
+  const defaultModel =
+    env.DEFAULT_MODEL ?? keyed[0]?.defaultModel ?? (simulated ? DEMO_MODEL : null)
+  if (defaultModel && !providers.has(providerOf(defaultModel))) {
+    throw misconfigured(
+      `DEFAULT_MODEL needs the provider "${providerOf(defaultModel)}". Set its API key, or add it to PROVIDERS.`,
+    )
+  }
+  const headers = [...Object.values(settings), ...Object.values(env.MCP_SERVERS)].flatMap((own) =>
+    Object.values(own.headers ?? {}),
+  )
+  const apiKeys = Object.values(settings).map(({ apiKey }) => apiKey)
+  return {
+    adminKey: env.ADMIN_KEY,
+    receiptKey: env.RECEIPT_KEY,
+    providers,
+    defaultModel,
+    simulated,
+    allowedHosts: env.ALLOWED_HOSTS,
+    mcpServers: env.MCP_SERVERS,
+    launchesPerMinute: env.LAUNCHES_PER_MINUTE,
+    retentionDays: env.RETENTION_DAYS,
+    leaseMs: env.LEASE_SECONDS * 1000,
+    redact: redactor([env.ADMIN_KEY, env.RECEIPT_KEY?.d, ...apiKeys, ...headers]),
+  }
+}
+
+let last: { variables: Variables; config: Config } | undefined
+
+/** The one place that reads the environment. It throws `not_configured` if a variable is wrong. */
+export function configOf(variables: Variables): Config {
+  const seen = last?.variables
+  if (!last || [...VARIABLES, 'DEMO' as const].some((name) => seen?.[name] !== variables[name])) {
+    last = { variables, config: read(variables) }
+  }
+  return last.config
+}

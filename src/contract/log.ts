@@ -1,0 +1,50 @@
+import type { JournalEvent } from './events.ts'
+import { opening } from './opening.ts'
+import type { Plan } from './plan.ts'
+import { cut } from './text.ts'
+
+/**
+ * A flight is stored as a log, the same in its journal and in D1: one line of JSON for the plan,
+ * then one for each event after the first. Rows hold 2 MB, so the log is cut into pages, anywhere.
+ */
+
+/** In UTF-16 units, each of which is at most three bytes. */
+export const PAGE_LENGTH = 600_000
+
+export function* paginate(lines: Iterable<object | string>): Generator<string> {
+  let rest = ''
+  for (const line of lines) {
+    rest += `${typeof line === 'string' ? line : JSON.stringify(line)}\n`
+    while (rest.length > PAGE_LENGTH) {
+      const page = cut(rest, PAGE_LENGTH)
+      rest = rest.slice(page.length)
+      yield page
+    }
+  }
+  if (rest) yield rest
+}
+
+/** Reads a log a page at a time, so that the whole of its text is never held. */
+export class LogReader {
+  plan: Plan | undefined
+  #rest = ''
+
+  /** The events that this page completes. */
+  read(page: string): JournalEvent[] {
+    const lines = page.split('\n')
+    lines[0] = this.#rest + lines[0]
+    this.#rest = lines.pop() as string
+    return lines.map((line) => {
+      if (this.plan) return JSON.parse(line)
+      this.plan = JSON.parse(line)
+      return opening(this.plan as Plan)
+    })
+  }
+}
+
+/** Whether an event was stored at launch, with the plan: the first, and a fork's reused results. */
+export function isOpeningEvent(event: JournalEvent): boolean {
+  return (
+    event.type === 'flight.started' || (event.type === 'node.ended' && event.reused !== undefined)
+  )
+}

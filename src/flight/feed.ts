@@ -1,0 +1,115 @@
+import type { JournalEvent } from '../contract/events.ts'
+import { SSE_KEEP_ALIVE, sseFrame } from '../contract/sse.ts'
+
+/** The text of one call, as it came. */
+interface Draft {
+  /** The `seq` of the event that began it. */
+  seq: number
+  pieces: string[]
+}
+
+/** A viewer holds places in what the flight already has, and no queue, so a slow one costs nothing. */
+interface Viewer {
+  sent: number
+  drafts: Map<string, { draft: Draft; pieces: number; offset: number }>
+  wake?: () => void
+}
+
+const KEEP_ALIVE_MS = 15_000
+const CHUNK_LENGTH = 256 * 1024
+
+const encoder = new TextEncoder()
+
+/** A flight's events and live tokens, as SSE. */
+export class Feed {
+  readonly #drafts = new Map<string, Draft>()
+  readonly #viewers = new Set<Viewer>()
+
+  constructor(readonly events: readonly JournalEvent[]) {}
+
+  onEvent(event: JournalEvent): void {
+    if (event.type === 'attempt.started') {
+      const draft: Draft = { seq: event.seq, pieces: [] }
+      this.#drafts.set(event.nodeId, draft)
+      for (const viewer of this.#viewers) follow(viewer, event.nodeId, draft)
+    } else if (event.type === 'attempt.ended') {
+      if (event.outcome !== 'ok') this.#drafts.get(event.nodeId)?.pieces.splice(0)
+      this.#drafts.delete(event.nodeId)
+    }
+    this.#wake()
+  }
+
+  onText(nodeId: string, text: string): void {
+    this.#drafts.get(nodeId)?.pieces.push(text)
+    this.#wake()
+  }
+
+  /** Everything after the event `after`, with the text so far of calls that are open. */
+  stream(after: number): ReadableStream<Uint8Array> {
+    const viewer: Viewer = { sent: Math.min(after, this.events.length), drafts: new Map() }
+    for (const [nodeId, draft] of this.#drafts) follow(viewer, nodeId, draft)
+    this.#viewers.add(viewer)
+    let owed = SSE_KEEP_ALIVE
+    const timer = setInterval(() => {
+      owed = SSE_KEEP_ALIVE
+      viewer.wake?.()
+    }, KEEP_ALIVE_MS)
+    const leave = (): void => {
+      clearInterval(timer)
+      this.#viewers.delete(viewer)
+    }
+    const isDone = (): boolean => this.events[viewer.sent - 1]?.type === 'flight.ended'
+    return new ReadableStream({
+      pull: async (controller) => {
+        let text = this.#news(viewer) || owed
+        while (!text) {
+          await new Promise<void>((resolve) => {
+            viewer.wake = resolve
+          })
+          text = this.#news(viewer) || owed
+        }
+        owed = ''
+        controller.enqueue(encoder.encode(text))
+        if (!isDone()) return
+        leave()
+        controller.close()
+      },
+      cancel: leave,
+    })
+  }
+
+  #wake(): void {
+    for (const viewer of this.#viewers) viewer.wake?.()
+  }
+
+  #news(viewer: Viewer): string {
+    let text = ''
+    while (viewer.sent < this.events.length && text.length < CHUNK_LENGTH) {
+      const event = this.events[viewer.sent] as JournalEvent
+      if (event.type === 'attempt.ended') text += tokens(viewer, event.nodeId, true)
+      text += sseFrame(event)
+      viewer.sent++
+    }
+    for (const nodeId of viewer.drafts.keys()) {
+      if (text.length < CHUNK_LENGTH) text += tokens(viewer, nodeId, false)
+    }
+    return text
+  }
+}
+
+function follow(viewer: Viewer, nodeId: string, draft: Draft): void {
+  viewer.drafts.set(nodeId, { draft, pieces: 0, offset: 0 })
+}
+
+/** What the viewer has not had of a draft whose start it has seen, as one event. */
+function tokens(viewer: Viewer, nodeId: string, isLast: boolean): string {
+  const place = viewer.drafts.get(nodeId)
+  if (!place || place.draft.seq > viewer.sent) return ''
+  if (isLast) viewer.drafts.delete(nodeId)
+  const { draft, offset } = place
+  if (draft.pieces.length <= place.pieces) return ''
+  const text = draft.pieces.slice(place.pieces).join('')
+  place.pieces = draft.pieces.length
+  place.offset += text.length
+  return sseFrame({ type: 'token', nodeId, offset, text })
+}

@@ -1,0 +1,207 @@
+import { DurableObject } from 'cloudflare:workers'
+import { configOf } from '../config.ts'
+import { type Flight, isOver } from '../contract/flight.ts'
+import type { FlightRef } from '../contract/ids.ts'
+import { Problem, type ProblemBody } from '../contract/problem.ts'
+import type { WaitQuery } from '../contract/requests.ts'
+import type { Lease } from '../contract/runner.ts'
+import { SSE_HEADERS } from '../contract/sse.ts'
+import type { Env } from '../env.ts'
+import { log, logError } from '../log.ts'
+import { connect, type Db } from '../store/db.ts'
+import { readPages } from '../store/pages.ts'
+import { type Ballot, decide } from './decisions.ts'
+import { Journal } from './journal.ts'
+import type { Holder } from './leases.ts'
+import { Outbox } from './outbox.ts'
+import { nextTurn, Session, WATCHDOG_MS } from './session.ts'
+
+/** A refusal travels as a value, since RPC keeps nothing of an error but its message. */
+export type Answer<T> = { value: T } | { problem: ProblemBody } | { closed: true }
+
+/** RPC carries at most 32 MiB as a value, so a large flight goes as a stream of its JSON. */
+export type Shipped = Flight | ReadableStream<Uint8Array>
+
+const LARGEST_AS_VALUE = 2_000_000
+
+/** An opening that took longer than this to come may be for a flight that has since run and gone. */
+const FRESH_MS = 5000
+
+/**
+ * One flight. It is only wiring: any call wakes the flight from its journal, or, if there is none
+ * and D1 says that the flight is unfinished, starts it. Once D1 has the ending, it answers `closed`.
+ */
+export class FlightObject extends DurableObject<Env> {
+  readonly #db: Db = connect(this.env.DB)
+  readonly #outbox: Outbox = new Outbox(this.ctx.storage.kv, this.#db)
+  #session: Session | undefined
+  #waking: Promise<Session | undefined> | undefined
+  #isClosed = false
+  #armedAt: number | undefined
+
+  /** `launch` saves reading the opening back from D1, where it has just been written. */
+  view(
+    ref: FlightRef,
+    query: WaitQuery,
+    launch?: { opening: string[]; at: number },
+  ): Promise<Answer<Shipped>> {
+    if (launch && Date.now() - launch.at < FRESH_MS && !this.#isClosed) {
+      this.#waking ??= this.#wake(ref, launch.opening)
+    }
+    return this.#with(ref, (session) => ship(session, query))
+  }
+
+  /** Says whether the flight has ended, once D1 has had the chance to hear of it. */
+  wake(ref: FlightRef): Promise<Answer<boolean>> {
+    return this.#with(ref, async (session) => isOver(await session.view({ wait: 0 })))
+  }
+
+  cancel(ref: FlightRef): Promise<Answer<Shipped>> {
+    return this.#with(ref, async (session) => {
+      await session.cancel()
+      return ship(session, { wait: 0 })
+    })
+  }
+
+  decide(ref: FlightRef, ballot: Ballot, query: WaitQuery): Promise<Answer<Shipped>> {
+    return this.#with(ref, async (session) => {
+      decide(session.waits, ballot)
+      await session.filer.rest()
+      return ship(session, query)
+    })
+  }
+
+  lease(ref: FlightRef, holder: Holder): Promise<Answer<Omit<Lease, 'leaseToken'> | undefined>> {
+    return this.#with(ref, ({ leases }) => leases.grant(holder))
+  }
+
+  heartbeat(ref: FlightRef, holder: Holder): Promise<Answer<string>> {
+    return this.#with(ref, ({ leases }) => leases.heartbeat(holder))
+  }
+
+  complete(
+    ref: FlightRef,
+    holder: Holder,
+    result: { output?: string; error?: string },
+  ): Promise<Answer<void>> {
+    return this.#with(ref, ({ leases }) => leases.complete(holder, result))
+  }
+
+  /** The live events, by HTTP so that they pass through the worker unread. 410 means `closed`. */
+  override async fetch(request: Request): Promise<Response> {
+    const { tenant = '', id = '', after } = Object.fromEntries(new URL(request.url).searchParams)
+    const answer = await this.#with({ tenant, id }, ({ journal, feed }) =>
+      isOver(journal.flight) && Number(after) >= journal.events.length
+        ? new Response(null, { status: 204 })
+        : new Response(feed.stream(Number(after)), { headers: SSE_HEADERS }),
+    )
+    return 'value' in answer ? answer.value : new Response(null, { status: 410 })
+  }
+
+  /** Arms itself again first, and never waits for the flight: an alarm that throws is soon given up. */
+  override async alarm(): Promise<void> {
+    this.#arm(Date.now() + WATCHDOG_MS)
+    try {
+      const session = await this.#awake(undefined)
+      session?.waits.expire()
+      if (session?.filer.isBehind) session.filer.request()
+      this.#sendWebhooks()
+    } catch (error) {
+      logError('alarm.failed', error)
+    }
+  }
+
+  async #with<T>(ref: FlightRef, work: (session: Session) => T | Promise<T>): Promise<Answer<T>> {
+    try {
+      const session = await this.#awake(ref)
+      return session?.journal.plan.tenant === ref.tenant
+        ? { value: await work(session) }
+        : { closed: true }
+    } catch (error) {
+      if (error instanceof Problem) return { problem: error.toJSON() }
+      throw error
+    }
+  }
+
+  async #awake(ref: FlightRef | undefined): Promise<Session | undefined> {
+    // A wake-up that found nothing, or failed, says nothing about the next caller's.
+    while (this.#waking) {
+      const waking = this.#waking
+      const session = await waking.catch(() => undefined)
+      if (session) return session
+      if (this.#waking === waking) this.#waking = undefined
+    }
+    if (this.#isClosed) return undefined
+    this.#waking = this.#wake(ref)
+    return this.#waking
+  }
+
+  async #wake(ref: FlightRef | undefined, given?: string[]): Promise<Session | undefined> {
+    const { kv } = this.ctx.storage
+    const found = Journal.open(kv)
+    if (!found) {
+      const opening =
+        given ?? (ref ? await Array.fromAsync(readPages(this.#db, ref, 'opening')) : [])
+      return opening.length > 0 ? this.#begin(Journal.create(kv, opening)) : undefined
+    }
+    log('flight.resumed', { flightId: found.plan.id })
+    const session = this.#begin(found)
+    // Let the engine rejoin its waits before anybody asks to end one.
+    await nextTurn()
+    session.filer.request()
+    return session
+  }
+
+  #begin(journal: Journal): Session {
+    const config = configOf(this.env)
+    this.#session = new Session(journal, {
+      env: this.env,
+      db: this.#db,
+      config,
+      rearm: () => this.#rearm(),
+      announce: (event, flight, webhooks) => {
+        this.#outbox.add(event, flight, webhooks)
+        this.#sendWebhooks()
+      },
+      release: () => {
+        if (!this.#outbox.isEmpty) journal.erase()
+        this.#isClosed = true
+        this.#session = this.#waking = undefined
+      },
+    })
+    this.#rearm()
+    return this.#session
+  }
+
+  #sendWebhooks(): void {
+    this.#outbox.send(configOf(this.env).allowedHosts, () => this.#rearm())
+    this.#rearm()
+  }
+
+  /** Keeps the alarm at the next thing due. With nothing due ever again, the object empties itself. */
+  #rearm(): void {
+    const wanted = Math.min(this.#session?.alarmAt ?? Infinity, this.#outbox.dueAt)
+    if (wanted === Infinity) {
+      this.#armedAt = undefined
+      void this.ctx.storage.deleteAll()
+    } else if (
+      this.#armedAt === undefined ||
+      wanted < this.#armedAt ||
+      wanted > this.#armedAt + WATCHDOG_MS
+    ) {
+      this.#arm(wanted)
+    }
+  }
+
+  #arm(time: number): void {
+    this.#armedAt = time
+    void this.ctx.storage.setAlarm(Math.max(time, 1))
+  }
+}
+
+async function ship(session: Session, query: WaitQuery): Promise<Shipped> {
+  const flight = await session.view(query)
+  return session.journal.size <= LARGEST_AS_VALUE
+    ? flight
+    : (Response.json(flight).body as ReadableStream<Uint8Array>)
+}

@@ -1,0 +1,232 @@
+import type { Config } from '../config.ts'
+import type { EventOf, Happening, JournalEvent } from '../contract/events.ts'
+import { type Flight, type FlightResult, isOver } from '../contract/flight.ts'
+import { isOpeningEvent, paginate } from '../contract/log.ts'
+import type { Failure } from '../contract/node.ts'
+import type { WaitQuery } from '../contract/requests.ts'
+import type { NewWebhook, WebhookEvent } from '../contract/settings.ts'
+import type { Cockpit } from '../engine/cockpit.ts'
+import { fly } from '../engine/fly.ts'
+import { Bell } from '../engine/waiting.ts'
+import type { Env } from '../env.ts'
+import { log, logError } from '../log.ts'
+import type { Db } from '../store/db.ts'
+import { fileEnding, fileWaits } from '../store/filing.ts'
+import { toolboxOpener } from '../tools/index.ts'
+import { Feed } from './feed.ts'
+import { Filer } from './filer.ts'
+import type { Journal } from './journal.ts'
+import { Leases } from './leases.ts'
+import { signerOf } from './signing.ts'
+import { Waits } from './waits.ts'
+
+/** What a session needs of the object that holds it. */
+export interface Hangar {
+  env: Env
+  config: Config
+  db: Db
+  /** The session's `alarmAt` may have changed. */
+  rearm(): void
+  announce(event: EventOf<WebhookEvent>, flight: Flight, webhooks: NewWebhook[]): void
+  /** D1 has the whole flight, and the journal can go. */
+  release(): void
+}
+
+/** An object that dies with work in hand is woken within this long. */
+export const WATCHDOG_MS = 15_000
+
+const CANCELLED: Failure = { code: 'cancelled', message: 'The flight was cancelled.' }
+
+/** Lets the engine finish reacting to what has just been journalled. */
+export function nextTurn(): Promise<void> {
+  return new Promise((resolve) => setTimeout(resolve, 0))
+}
+
+/** A flight while its object is awake: the engine, wired to the journal, viewers, waits and D1. */
+export class Session {
+  readonly feed: Feed
+  readonly waits: Waits
+  readonly leases: Leases
+  readonly filer: Filer
+  readonly #stop = new AbortController()
+  readonly #statusChanged = new Bell()
+  readonly #tidying: Promise<void>[] = []
+  readonly #flying: Promise<void>
+  /** What D1 is known to show. After a restart that is nothing, and all is written again. */
+  #filed: { status: string; waits: Set<string> } | undefined
+  #isBroken = false
+  #isReleased = false
+
+  constructor(
+    readonly journal: Journal,
+    readonly hangar: Hangar,
+  ) {
+    this.feed = new Feed(journal.events)
+    this.waits = new Waits(journal, (happening) => this.#record(happening))
+    this.leases = new Leases(this.waits, hangar.config.leaseMs)
+    this.filer = new Filer(journal.plan.id, () => this.#file(), hangar.rearm)
+    this.#flying = isOver(journal.flight) ? Promise.resolve() : this.#fly()
+  }
+
+  /** The watchdog while there is work in hand, and only a deadline while the flight just waits. */
+  get alarmAt(): number {
+    const { nodes, waits } = this.journal.flight
+    const isParked =
+      waits.length > 0 && !this.filer.isBehind && !nodes.some(({ status }) => status === 'running')
+    const deadlines = waits.map(({ deadline }) => Date.parse(deadline))
+    return Math.min(
+      isParked ? Infinity : Date.now() + WATCHDOG_MS,
+      this.filer.retryAt,
+      ...deadlines,
+    )
+  }
+
+  /** The flight once it has ended or needs a person, or as it stands after `wait` seconds. */
+  async view({ wait, until }: WaitQuery): Promise<Flight> {
+    const isReady = ({ status }: Flight): boolean =>
+      status !== 'running' && !(status === 'waiting' && until === 'ended')
+    if (wait > 0 && !isReady(this.journal.flight)) {
+      const patience = new AbortController()
+      const timer = setTimeout(() => patience.abort(), wait * 1000)
+      while (!patience.signal.aborted && !isReady(this.journal.flight))
+        await this.#statusChanged.next(patience.signal)
+      clearTimeout(timer)
+    }
+    // So that whoever hears of an end or a wait also finds it in lists, usage and receipts.
+    if (this.journal.flight.status !== 'running') await this.filer.rest()
+    return this.journal.flight
+  }
+
+  async cancel(): Promise<void> {
+    this.#stop.abort(CANCELLED)
+    await this.#flying
+  }
+
+  #record(happening: Happening): void {
+    // After a fault of our own has ended the flight, whatever was still running must not add to it.
+    if (this.#isBroken) return
+    const event = this.journal.append(happening)
+    this.feed.onEvent(event)
+    this.leases.onEvent(event)
+    this.#log(event)
+    if (event.type.startsWith('flight.')) this.#statusChanged.ring()
+    const mayNowWait =
+      event.type === 'node.ended' && this.waits.open.some(({ kind }) => kind === 'person')
+    if (!mayNowWait && !event.type.startsWith('wait.') && event.type !== 'flight.ended') return
+    this.filer.request()
+    this.hangar.rearm()
+  }
+
+  #log(event: JournalEvent): void {
+    const { id: flightId, tenant, topologyId, usage } = this.journal.flight
+    if (event.type === 'attempt.ended' && !['ok', 'tool_use', 'aborted'].includes(event.outcome)) {
+      log('attempt.failed', { flightId, nodeId: event.nodeId, outcome: event.outcome })
+    } else if (event.type === 'flight.ended') {
+      const { status, error } = event
+      log(event.type, {
+        flightId,
+        tenant,
+        topologyId,
+        status,
+        code: error?.code,
+        costUsd: usage.costUsd,
+      })
+    }
+  }
+
+  async #fly(): Promise<void> {
+    const { journal, hangar } = this
+    const { id: flightId, tenant } = journal.plan
+    const { providers, redact, allowedHosts, mcpServers } = hangar.config
+    const cockpit: Cockpit = {
+      plan: journal.plan,
+      flight: () => journal.flight,
+      node: (nodeId) => journal.node(nodeId),
+      record: (happening) => this.#record(happening),
+      stream: (nodeId, text) => this.feed.onText(nodeId, text),
+      wait: (request, signal) => this.waits.wait(request, signal),
+      beforeClosing: (work) => void this.#tidying.push(work),
+      openToolbox: toolboxOpener({
+        flightId,
+        tenant,
+        allowedHosts,
+        mcpServers,
+        sandbox: hangar.env.SANDBOX,
+      }),
+      providers,
+      redact,
+    }
+    try {
+      this.#record({ type: 'flight.ended', ...(await fly(cockpit, this.#stop.signal)) })
+    } catch (error) {
+      logError('flight.broke', error, { flightId })
+      this.#stop.abort(BROKEN.error)
+      await nextTurn()
+      this.#record({ type: 'flight.ended', ...BROKEN })
+      this.#isBroken = true
+    }
+  }
+
+  async #file(): Promise<void> {
+    if (this.#isReleased) return
+    if (!isOver(this.journal.flight)) await nextTurn()
+    await (isOver(this.journal.flight) ? this.#fileEnding() : this.#fileWaits())
+  }
+
+  async #fileWaits(): Promise<void> {
+    const { journal, hangar } = this
+    const onlyPeople =
+      this.waits.open.length > 0 && this.waits.open.every(({ kind }) => kind === 'person')
+    if (
+      onlyPeople &&
+      journal.flight.status === 'running' &&
+      !journal.flight.nodes.some(({ status }) => status === 'running')
+    ) {
+      this.#record({ type: 'flight.waiting' })
+    }
+    const { flight } = journal
+    const latest = journal.events.at(-1)
+    const open = flight.waits.filter(({ id }) => !this.leases.isHeld(id))
+    const known = this.#filed
+    const added = open.filter(({ id }) => !known?.waits.has(id))
+    if (
+      known?.status === flight.status &&
+      added.length === 0 &&
+      known.waits.size === open.length &&
+      latest?.type !== 'flight.waiting'
+    )
+      return
+    this.#filed = undefined
+    const webhooks = await fileWaits(hangar.db, flight, open, added)
+    this.#filed = { status: flight.status, waits: new Set(open.map(({ id }) => id)) }
+    if (latest?.type === 'flight.waiting') hangar.announce(latest, flight, webhooks)
+    if (added.some(({ kind }) => kind === 'runner'))
+      await hangar.env.BELLS.getByName(flight.tenant).ring()
+  }
+
+  async #fileEnding(): Promise<void> {
+    const { hangar } = this
+    const { flight, plan, events } = this.journal
+    const { sign, publicKey } = await signerOf(hangar.config)
+    const jws = await sign(flight, plan)
+    await Promise.all(this.#tidying)
+    const later = paginate(events.filter((event) => !isOpeningEvent(event)))
+    const webhooks = await fileEnding(hangar.db, { flight, events: later, jws, publicKey })
+    hangar.announce(events.at(-1) as EventOf<'flight.ended'>, flight, webhooks)
+    this.#isReleased = true
+    hangar.release()
+  }
+}
+
+const BROKEN: FlightResult = {
+  status: 'failed',
+  output: null,
+  verdict: null,
+  winner: null,
+  tally: null,
+  ranking: null,
+  error: {
+    code: 'internal',
+    message: 'The engine hit a fault of its own. Its log has the details.',
+  },
+}

@@ -1,0 +1,97 @@
+import type { Happening } from '../contract/events.ts'
+import { parse } from '../contract/parse.ts'
+import type { Routing } from '../contract/plan.ts'
+import { Problem } from '../contract/problem.ts'
+import { FlightRequest, ForkRequest, type Order, UltraRequest } from '../contract/requests.ts'
+import { quote, suggest } from '../contract/suggest.ts'
+import type { StoredTopology } from '../contract/topology.ts'
+import { loadCatalog } from '../store/catalog.ts'
+import { findFlight } from '../store/flights.ts'
+import { keyOf, liveTopologyIds } from '../store/topologies.ts'
+import { compile, type Draft } from '../topology/compile.ts'
+import type { Stage } from '../topology/compose.ts'
+import { compileFork } from '../topology/fork.ts'
+import { requested, route } from '../topology/route.ts'
+import { deploymentFor } from './deployment.ts'
+import type { Deps } from './deps.ts'
+import { routesOf } from './settings.ts'
+import { onceEnded, storedFlight } from './stored.ts'
+
+export interface Prepared {
+  draft: Draft
+  topologyKey: string | null
+  /** Results that the flight starts with. */
+  reused: Happening[]
+}
+
+/** One way to start a flight: what was asked, and how that becomes a plan. */
+export interface Intent {
+  /** Two requests under one idempotency key must have equal ones. */
+  identity: unknown[]
+  prepare(deps: Deps, tenant: string): Promise<Prepared>
+}
+
+type StageByName = Omit<Stage, 'topology'> & { id: string }
+
+async function prepare(deps: Deps, tenant: string, order: Order, chosen: { topologyId: string; routing: Routing }, named: StageByName[]): Promise<Prepared> {
+  const { topologies, hasRunners, ...catalog } = await loadCatalog(deps.db, tenant, named.map(({ id }) => id))
+  const stages: Stage[] = []
+  for (const { id, ...stage } of named) {
+    const topology = topologies.get(id)
+    if (!topology || topology.archived) {
+      const why = topology ? 'has been archived.' : `is unknown. ${suggest(id, await liveTopologyIds(deps.db, tenant))}`
+      const routed = chosen.routing.by === 'route' ? ` ${chosen.routing.reason}` : ''
+      throw Problem.of('unknown_topology', [{ path: 'topologyId', message: `The topology ${quote(id)} ${why}${routed}` }])
+    }
+    stages.push({ ...stage, topology })
+  }
+  const lead = topologies.get(chosen.topologyId) as StoredTopology
+  const deployment = deploymentFor(deps, tenant, hasRunners)
+  const draft = compile({ ...catalog, stages, lead, routing: chosen.routing, order, deployment })
+  return { draft, topologyKey: keyOf(tenant, lead), reused: [] }
+}
+
+export function flightIntent(body: unknown): Intent {
+  return {
+    identity: ['flight', body],
+    prepare: async (deps, tenant) => {
+      const { topologyId, ...order } = parse(FlightRequest, body)
+      const chosen = topologyId ? requested(topologyId) : route(order, await routesOf(deps, tenant))
+      return prepare(deps, tenant, order, chosen, [{ id: chosen.topologyId, phase: null, takesTools: true }])
+    },
+  }
+}
+
+const RESEARCH: StageByName = { id: 'research-v1', phase: 'research', feeds: { payloadKey: 'evidence', reach: 'all' }, takesTools: true }
+const REVIEW: StageByName = { id: 'ultra-review-v1', phase: 'review', takesTools: false }
+
+export function ultraIntent(body: unknown): Intent {
+  return {
+    identity: ['ultra', body],
+    prepare: (deps, tenant) => {
+      const { topology, ...order } = parse(UltraRequest, body)
+      const id = `${topology ?? 'duel'}-v1`
+      const planning: StageByName = { id, phase: 'planning', feeds: { payloadKey: 'draft', reach: 'next' }, takesTools: false }
+      const research = order.sources?.length || order.tools?.length ? [RESEARCH] : []
+      const routing: Routing = { by: 'default', reason: `Ultra plans with ${id} by default.`, route: null }
+      const chosen = topology ? requested(id) : { topologyId: id, routing }
+      return prepare(deps, tenant, order, chosen, [...research, planning, REVIEW])
+    },
+  }
+}
+
+export function forkIntent(id: string, body: unknown): Intent {
+  return {
+    identity: ['fork', id, body],
+    prepare: async (deps, tenant) => {
+      const ref = { tenant, id }
+      const order = parse(ForkRequest, body ?? {})
+      const { plan, flight } = await onceEnded(deps, ref, () => storedFlight(deps, ref))
+      const [row, { topologies, hasRunners }] = await Promise.all([findFlight(deps.db, ref), loadCatalog(deps.db, tenant, [plan.topologyId])])
+      // Locking a topology also closes the way round through its older flights.
+      const locked = plan.locked || topologies.get(plan.topologyId)?.locked === true
+      const forked = compileFork({ ...plan, locked }, flight, order, deploymentFor(deps, tenant, hasRunners))
+      return { ...forked, topologyKey: row?.topologyKey ?? null }
+    },
+  }
+}

@@ -1,0 +1,54 @@
+import type { JournalEvent } from '../contract/events.ts'
+import type { FlightRef } from '../contract/ids.ts'
+import { Problem } from '../contract/problem.ts'
+import { SSE_HEADERS, sseFrame } from '../contract/sse.ts'
+import { allow, notFound, type Principal } from './access.ts'
+import type { Deps } from './deps.ts'
+import { objectOf } from './objects.ts'
+import { hasEnded, storedEvents } from './stored.ts'
+
+const encoder = new TextEncoder()
+
+async function replay(deps: Deps, ref: FlightRef, after: number): Promise<Response> {
+  const batches = storedEvents(deps, ref)
+  let exists = false
+  const nextChunk = async (): Promise<Uint8Array | undefined> => {
+    for (let batch = await batches.next(); !batch.done; batch = await batches.next()) {
+      exists = true
+      const news = batch.value.filter(({ seq }: JournalEvent) => seq > after)
+      if (news.length > 0) return encoder.encode(news.map(sseFrame).join(''))
+    }
+    return undefined
+  }
+  const first = await nextChunk()
+  if (!exists) throw notFound('flight')
+  // 204 is what tells a browser's EventSource to stop reconnecting.
+  if (!first) return new Response(null, { status: 204 })
+  const body = new ReadableStream<Uint8Array>({
+    start: (controller) => controller.enqueue(first),
+    pull: async (controller) => {
+      const chunk = await nextChunk()
+      if (chunk) controller.enqueue(chunk)
+      else controller.close()
+    },
+  })
+  return new Response(body, { headers: SSE_HEADERS })
+}
+
+/** The events of a flight that was unfinished a moment ago. */
+export async function liveEvents(deps: Deps, ref: FlightRef, after: number): Promise<Response> {
+  const query = new URLSearchParams({ ...ref, after: `${after}` })
+  const response = await objectOf(deps, ref).fetch(`https://flight/?${query}`)
+  return response.status === 410 ? replay(deps, ref, after) : response
+}
+
+/** A flight's events as SSE, from after `lastEventId`, whether or not it has ended. */
+export async function getEvents(deps: Deps, principal: Principal, id: string, lastEventId: string | undefined): Promise<Response> {
+  allow(principal, 'read')
+  if (lastEventId && !/^\d{1,9}$/.test(lastEventId)) {
+    throw new Problem('malformed', 'Last-Event-ID is the id of an event, which is a number.')
+  }
+  const ref = { tenant: principal.tenant, id }
+  const after = Number(lastEventId ?? 0)
+  return (await hasEnded(deps, ref)) ? replay(deps, ref, after) : liveEvents(deps, ref, after)
+}

@@ -1,0 +1,102 @@
+import { type Page, PageQuery } from '../contract/fields.ts'
+import type { Flight, FlightSummary, OpenWait } from '../contract/flight.ts'
+import type { FlightRef } from '../contract/ids.ts'
+import { LogReader } from '../contract/log.ts'
+import { parse } from '../contract/parse.ts'
+import type { Plan } from '../contract/plan.ts'
+import { Problem } from '../contract/problem.ts'
+import type { SignedReceipt } from '../contract/receipt.ts'
+import { DecisionRequest, FlightQuery, WaitQuery } from '../contract/requests.ts'
+import { UsageQuery, type UsageRow } from '../contract/usage.ts'
+import { receiptIn } from '../flight/signing.ts'
+import * as store from '../store/flights.ts'
+import { readPages } from '../store/pages.ts'
+import { queryUsage } from '../store/usage.ts'
+import { listPersonWaits } from '../store/waits.ts'
+import { allow, notFound, type Principal } from './access.ts'
+import type { Deps } from './deps.ts'
+import { askForFlight, CLOSED } from './objects.ts'
+import { hasEnded, onceEnded, storedFlight } from './stored.ts'
+
+function refTo(principal: Principal, needed: Principal['scope'], id: string): FlightRef {
+  allow(principal, needed)
+  return { tenant: principal.tenant, id }
+}
+
+function alreadyEnded(): Problem {
+  return new Problem('flight_ended', 'The flight has already ended.')
+}
+
+export async function fromStore(deps: Deps, ref: FlightRef): Promise<Flight> {
+  const stored = await storedFlight(deps, ref)
+  if (!stored) throw notFound('flight')
+  return stored.flight
+}
+
+/** From D1 once it has ended, and until then from its object. */
+export async function viewFlight(deps: Deps, ref: FlightRef, query: WaitQuery): Promise<Flight> {
+  const stored = await storedFlight(deps, ref)
+  if (stored) return stored.flight
+  const live = (await hasEnded(deps, ref)) ? CLOSED : await askForFlight(deps, ref, (object) => object.view(ref, query))
+  return live === CLOSED ? fromStore(deps, ref) : live
+}
+
+export function getFlight(deps: Deps, principal: Principal, id: string, query: unknown): Promise<Flight> {
+  return viewFlight(deps, refTo(principal, 'read', id), parse(WaitQuery, query))
+}
+
+export function listFlights({ db }: Deps, principal: Principal, query: unknown): Promise<Page<FlightSummary>> {
+  allow(principal, 'read')
+  return store.listFlights(db, principal.tenant, parse(FlightQuery, query))
+}
+
+export function listWaits({ db }: Deps, principal: Principal, query: unknown): Promise<Page<OpenWait>> {
+  allow(principal, 'read')
+  return listPersonWaits(db, principal.tenant, parse(PageQuery, query))
+}
+
+export function getUsage({ db }: Deps, principal: Principal, query: unknown): Promise<Page<UsageRow>> {
+  allow(principal, 'read')
+  return queryUsage(db, principal.tenant, parse(UsageQuery, query))
+}
+
+export async function getPlan({ db }: Deps, principal: Principal, id: string): Promise<Plan> {
+  const reader = new LogReader()
+  for await (const page of readPages(db, refTo(principal, 'read', id), 'plan')) {
+    reader.read(page)
+    if (reader.plan) return reader.plan
+  }
+  throw notFound('flight')
+}
+
+export async function getReceipt(deps: Deps, principal: Principal, id: string): Promise<SignedReceipt> {
+  const ref = refTo(principal, 'read', id)
+  const read = async (): Promise<string | undefined> => (await Array.fromAsync(readPages(deps.db, ref, 'receipt'))).join('').trim() || undefined
+  const jws = await onceEnded(deps, ref, read)
+  return { receipt: receiptIn(jws), jws }
+}
+
+/** Cancelling twice is harmless. A flight that ended some other way first is a conflict. */
+export async function cancelFlight(deps: Deps, principal: Principal, id: string): Promise<Flight> {
+  const ref = refTo(principal, 'fly', id)
+  const live = (await hasEnded(deps, ref)) ? CLOSED : await askForFlight(deps, ref, (object) => object.cancel(ref))
+  const flight = live === CLOSED ? await fromStore(deps, ref) : live
+  if (flight.status !== 'cancelled') throw alreadyEnded()
+  return flight
+}
+
+export async function decideFlight(deps: Deps, principal: Principal, id: string, input: { body: unknown; query: unknown }): Promise<Flight> {
+  const ref = refTo(principal, 'decide', id)
+  const isOver = await hasEnded(deps, ref)
+  const { nodeId = null, vote, reason } = parse(DecisionRequest, input.body)
+  const query = parse(WaitQuery, input.query)
+  const ballot = { nodeId, vote, reason, keyId: principal.id, by: principal.name }
+  const flight = isOver ? CLOSED : await askForFlight(deps, ref, (object) => object.decide(ref, ballot, query))
+  if (flight === CLOSED) throw alreadyEnded()
+  return flight
+}
+
+export async function deleteFlight(deps: Deps, principal: Principal, id: string): Promise<void> {
+  const ref = refTo(principal, 'admin', id)
+  await onceEnded(deps, ref, async () => (await store.eraseFlight(deps.db, ref)) || undefined)
+}

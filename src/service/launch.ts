@@ -1,0 +1,101 @@
+import type { DryRun, Flight } from '../contract/flight.ts'
+import { hashJson } from '../contract/hash.ts'
+import { type FlightRef, iso, sortableId } from '../contract/ids.ts'
+import { paginate } from '../contract/log.ts'
+import { opening } from '../contract/opening.ts'
+import type { Plan } from '../contract/plan.ts'
+import { Problem } from '../contract/problem.ts'
+import type { WaitQuery } from '../contract/requests.ts'
+import { costCeiling } from '../engine/ceiling.ts'
+import { signerOf } from '../flight/signing.ts'
+import { log, logError } from '../log.ts'
+import { findLaunch, insertFlight, type Launch } from '../store/launches.ts'
+import { allow, type Principal } from './access.ts'
+import type { Deps } from './deps.ts'
+import type { Intent } from './drafts.ts'
+import { liveEvents } from './events.ts'
+import { fromStore, viewFlight } from './flights.ts'
+import { askForFlight, CLOSED } from './objects.ts'
+
+/** A flight that D1 has accepted, and that will therefore end. Use one of the two methods. */
+export interface Launched {
+  id: string
+  view(query: WaitQuery): Promise<Flight>
+  events(): Promise<Response>
+}
+
+function readIdempotencyKey(header: string | undefined): string | undefined {
+  const key = header?.replace(/^"(.*)"$/, '$1')
+  if (key === undefined || (key.length > 0 && key.length <= 255)) return key
+  throw new Problem('malformed', 'An Idempotency-Key has 1 to 255 characters.')
+}
+
+async function fingerprint({ identity }: Intent): Promise<string> {
+  // Only a body that no schema would accept is too deep, or has a number too large, to be hashed.
+  try {
+    return await hashJson(identity)
+  } catch {
+    return ''
+  }
+}
+
+function started(deps: Deps, plan: Plan, pages: string[]): Launched {
+  const ref: FlightRef = { tenant: plan.tenant, id: plan.id }
+  // A large opening is not sent along: the object reads it from D1, a few pages at a time.
+  const handover = pages.length === 1 ? { opening: pages, at: Date.now() } : undefined
+  const view = async (query: WaitQuery): Promise<Flight> => {
+    try {
+      const flight = await askForFlight(deps, ref, (object) => object.view(ref, query, handover))
+      return flight === CLOSED ? await fromStore(deps, ref) : flight
+    } catch (error) {
+      // The sweep will start it, so an error here would tell the caller that nothing is being spent.
+      logError('flight.start_failed', error, { flightId: ref.id })
+      return opening(plan).flight
+    }
+  }
+  return { id: plan.id, view, events: async () => (await Promise.all([view({ wait: 0 }), liveEvents(deps, ref, 0)]))[1] }
+}
+
+async function insert(deps: Deps, tenant: string, intent: Intent, idempotency: Launch['idempotency']): Promise<Launched> {
+  const { draft, reused, topologyKey } = await intent.prepare(deps, tenant)
+  const now = Date.now()
+  const plan: Plan = { ...draft, id: sortableId('fl', now), tenant, createdAt: iso(now) }
+  const events = reused.map((happening, at) => ({ ...happening, seq: at + 2, at: plan.createdAt }))
+  const pages = [...paginate([plan, ...events])]
+  const { launchesPerMinute } = deps.config
+  await insertFlight(deps.db, { plan, opening: pages, topologyKey, idempotency, launchesPerMinute })
+  log('flight.launched', { flightId: plan.id, tenant, topologyId: plan.topologyId })
+  return started(deps, plan, pages)
+}
+
+/** Every way to start a flight ends here. */
+export async function launch(deps: Deps, principal: Principal, intent: Intent, idempotencyKey?: string): Promise<Launched> {
+  allow(principal, 'fly')
+  await signerOf(deps.config)
+  const { tenant } = principal
+  const key = readIdempotencyKey(idempotencyKey)
+  const idempotency = key === undefined ? undefined : { key, requestHash: await fingerprint(intent) }
+  try {
+    return await insert(deps, tenant, intent, idempotency)
+  } catch (error) {
+    // A repeat gets the first flight whatever stopped this one: the key, the rate, a changed topology.
+    const first = idempotency && (await findLaunch(deps.db, tenant, idempotency.key))
+    if (!first) throw error
+    if (first.requestHash !== idempotency.requestHash) {
+      throw new Problem('idempotency_mismatch', 'This Idempotency-Key was used for another request.')
+    }
+    const ref = { tenant, id: first.id }
+    return { id: first.id, view: (query) => viewFlight(deps, ref, query), events: () => liveEvents(deps, ref, 0) }
+  }
+}
+
+export async function dryRun(deps: Deps, principal: Principal, intent: Intent): Promise<DryRun> {
+  allow(principal, 'fly')
+  const { tenant } = principal
+  const { draft, reused } = await intent.prepare(deps, tenant)
+  const { task: _task, sources: _sources, ...shown } = draft
+  const paidFor = new Set(reused.map((happening) => ('nodeId' in happening ? happening.nodeId : '')))
+  const toCall = draft.nodes.filter(({ nodeId, actor }) => actor !== 'person' && !paidFor.has(nodeId))
+  const costCeilingUsd = costCeiling(draft, toCall, deps.config.providers)
+  return { dryRun: true, calls: toCall.length, costCeilingUsd, tenant, ...shown }
+}

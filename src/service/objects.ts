@@ -1,0 +1,39 @@
+import type { Flight } from '../contract/flight.ts'
+import type { FlightRef } from '../contract/ids.ts'
+import { Problem } from '../contract/problem.ts'
+import type { Answer, FlightObject, Shipped } from '../flight/flight-object.ts'
+import type { Deps } from './deps.ts'
+
+const TRIES = 3
+
+/** D1 has the flight's ending, or has no such flight. */
+export const CLOSED: unique symbol = Symbol('closed')
+
+type Stub = Pick<FlightObject, 'view' | 'wake' | 'cancel' | 'decide' | 'lease' | 'heartbeat' | 'complete'> & Fetcher
+
+export function objectOf({ env }: Deps, { id }: FlightRef): Stub {
+  return env.FLIGHTS.getByName(id) as unknown as Stub
+}
+
+/**
+ * Calls a flight's object, again if it was restarted under the call. That is safe, since the
+ * object itself refuses a second decision, lease or result.
+ */
+export async function ask<T>(deps: Deps, ref: FlightRef, call: (object: Stub) => Promise<Answer<T>>): Promise<T | typeof CLOSED> {
+  for (let tries = 1; ; tries++) {
+    let answer: Answer<T>
+    try {
+      answer = await call(objectOf(deps, ref))
+    } catch (error) {
+      if (tries < TRIES && !(error as { overloaded?: boolean }).overloaded) continue
+      throw error
+    }
+    if ('problem' in answer) throw new Problem(answer.problem.code, answer.problem.detail, answer.problem.errors)
+    return 'value' in answer ? answer.value : CLOSED
+  }
+}
+
+export async function askForFlight(deps: Deps, ref: FlightRef, call: (object: Stub) => Promise<Answer<Shipped>>): Promise<Flight | typeof CLOSED> {
+  const shipped = await ask(deps, ref, call)
+  return shipped instanceof ReadableStream ? new Response(shipped).json() : shipped
+}

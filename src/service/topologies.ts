@@ -1,0 +1,92 @@
+import { type Page, PageQuery } from '../contract/fields.ts'
+import { parse } from '../contract/parse.ts'
+import { Problem } from '../contract/problem.ts'
+import { ArchivedQuery } from '../contract/requests.ts'
+import { quote } from '../contract/suggest.ts'
+import type { StoredTopology, Topology, Validation } from '../contract/topology.ts'
+import { settingNames } from '../store/settings.ts'
+import * as store from '../store/topologies.ts'
+import { callsOf } from '../store/topology-row.ts'
+import { validate } from '../topology/validate.ts'
+import { allow, notFound, type Principal } from './access.ts'
+import { grantedServers } from './deployment.ts'
+import type { Deps } from './deps.ts'
+
+async function read(deps: Deps, { tenant }: Principal, text: string): Promise<Topology> {
+  // The YAML parser is large, and most requests never need it.
+  const { readDocument } = await import('../topology/document.ts')
+  const document = readDocument(text)
+  const templates = await settingNames(deps.db, tenant, 'template')
+  return validate(document, { templates, mcpServers: grantedServers(deps, tenant) })
+}
+
+function refusePreset(topology: StoredTopology | undefined): void {
+  if (!topology?.preset) return
+  throw new Problem('reserved_id', `${quote(topology.id)} is a preset, which cannot be changed. Save a copy under another id.`)
+}
+
+async function find({ db }: Deps, { tenant }: Principal, id: string): Promise<StoredTopology> {
+  const topology = await store.findTopology(db, tenant, id)
+  if (!topology) throw notFound('topology')
+  return topology
+}
+
+export async function validateTopology(deps: Deps, principal: Principal, text: string): Promise<Validation> {
+  allow(principal, 'read')
+  const topology = await read(deps, principal, text)
+  return { valid: true, topology, calls: callsOf(topology) }
+}
+
+/** An archived topology's id may be used again, and its versions then go on. */
+export async function createTopology(deps: Deps, principal: Principal, text: string): Promise<StoredTopology> {
+  allow(principal, 'admin')
+  const topology = await read(deps, principal, text)
+  const current = await store.findTopology(deps.db, principal.tenant, topology.id)
+  refusePreset(current)
+  const saved = (!current || current.archived) && (await store.saveTopology(deps.db, principal.tenant, topology, current))
+  if (saved) return saved
+  throw new Problem('already_exists', `${quote(topology.id)} exists. Save a new version of it with PUT.`)
+}
+
+export interface Update {
+  id: string
+  text: string
+  /** The `If-Match` header: versions, quoted or not, or `*`. */
+  ifMatch?: string
+}
+
+export async function updateTopology(deps: Deps, principal: Principal, { id, text, ifMatch }: Update): Promise<StoredTopology> {
+  allow(principal, 'admin')
+  const current = await find(deps, principal, id)
+  refusePreset(current)
+  const topology = await read(deps, principal, text)
+  if (topology.id !== id) {
+    throw Problem.of('invalid_topology', [{ path: 'id', message: `It must be ${quote(id)}, as in the address.` }])
+  }
+  const tags = ifMatch?.split(',').map((tag) => tag.trim().replace(/^(W\/)?"|"$/g, ''))
+  const matches = tags?.some((tag) => tag === '*' || tag === `${current.version}`) ?? true
+  const saved = matches && (await store.saveTopology(deps.db, principal.tenant, topology, current))
+  if (saved) return saved
+  throw new Problem(tags ? 'version_mismatch' : 'edit_conflict', 'Somebody else has saved this topology since you read it. Read it again.')
+}
+
+export async function archiveTopology(deps: Deps, principal: Principal, id: string): Promise<void> {
+  allow(principal, 'admin')
+  refusePreset(await find(deps, principal, id))
+  await store.archiveTopology(deps.db, principal.tenant, id)
+}
+
+export function getTopology(deps: Deps, principal: Principal, id: string): Promise<StoredTopology> {
+  allow(principal, 'read')
+  return find(deps, principal, id)
+}
+
+export function listTopologies({ db }: Deps, principal: Principal, query: unknown): Promise<Page<StoredTopology>> {
+  allow(principal, 'read')
+  return store.listTopologies(db, principal.tenant, parse(ArchivedQuery, query))
+}
+
+export async function listVersions(deps: Deps, principal: Principal, id: string, query: unknown): Promise<Page<StoredTopology>> {
+  const topology = await getTopology(deps, principal, id)
+  return store.listVersions(deps.db, principal.tenant, topology, parse(PageQuery, query))
+}

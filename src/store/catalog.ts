@@ -1,0 +1,48 @@
+import { and, eq, or, type SQL, sql } from 'drizzle-orm'
+import type { Binding, StoredTopology } from '../contract/topology.ts'
+import type { Db } from './db.ts'
+import { keys, settings, topologies } from './schema.ts'
+import { isSetting, type SettingKind, type Settings } from './settings.ts'
+import { byId, isNamed } from './topologies.ts'
+
+/** All that compiling some topologies needs from D1. */
+export interface Catalog {
+  topologies: ReadonlyMap<string, StoredTopology>
+  templates: ReadonlyMap<string, string>
+  seats: ReadonlyMap<string, Binding>
+  hasRunners: boolean
+}
+
+/** In one round trip, with only the templates and seats that these topologies' nodes name. */
+export async function loadCatalog(db: Db, tenant: string, ids: string[]): Promise<Catalog> {
+  const namedBy = (kind: SettingKind, name: SQL): SQL | undefined =>
+    and(
+      isSetting(tenant, kind),
+      sql`${settings.name} in (select ${name} from ${topologies}, json_each(${topologies.nodes}) as node where ${isNamed(tenant, ids)})`,
+    )
+  const [rows, named, runners] = await db.batch([
+    db.select().from(topologies).where(isNamed(tenant, ids)),
+    db
+      .select()
+      .from(settings)
+      .where(
+        or(
+          namedBy('template', sql`node.value ->> 'promptTemplateKey'`),
+          namedBy('seat', sql`coalesce(node.value ->> 'seat', node.value ->> 'nodeId')`),
+        ),
+      ),
+    db
+      .select({ id: keys.id })
+      .from(keys)
+      .where(and(eq(keys.tenant, tenant), eq(keys.scope, 'runner')))
+      .limit(1),
+  ])
+  const ofKind = <K extends SettingKind>(kind: K): [string, Settings[K]][] =>
+    named.filter((row) => row.kind === kind).map(({ name, value }) => [name, value as Settings[K]])
+  return {
+    topologies: byId(rows),
+    templates: new Map(ofKind('template').map(([key, { text }]) => [key, text])),
+    seats: new Map(ofKind('seat')),
+    hasRunners: runners.length > 0,
+  }
+}

@@ -1,0 +1,52 @@
+import { and, eq, isNull, type SQL, sql } from 'drizzle-orm'
+import type { BatchItem } from 'drizzle-orm/batch'
+import { type DrizzleD1Database, drizzle } from 'drizzle-orm/d1'
+import type { Page } from '../contract/fields.ts'
+import type { FlightRef } from '../contract/ids.ts'
+import { flights } from './schema.ts'
+
+export type Db = DrizzleD1Database
+export type Statement = BatchItem<'sqlite'>
+
+export function connect(binding: D1Database): Db {
+  return drizzle(binding)
+}
+
+export function isFlight({ tenant, id }: FlightRef): SQL {
+  return and(eq(flights.id, id), eq(flights.tenant, tenant)) as SQL
+}
+
+export function isUnfinished(ref: FlightRef): SQL {
+  return and(isFlight(ref), isNull(flights.endedAt)) as SQL
+}
+
+/** Guards a write, so that repeating it after the flight has ended or been deleted does nothing. */
+export function whileUnfinished(ref: FlightRef): SQL {
+  return sql`exists (select 1 from ${flights} where ${isUnfinished(ref)})`
+}
+
+/** A list of any length as one parameter. D1 takes only 100. */
+export function listOf(values: unknown[]): SQL {
+  return sql`(select value from json_each(${JSON.stringify(values)}))`
+}
+
+/** Whether a write failed on the constraint or unique column of this name. */
+export function violates(error: unknown, name: string): boolean {
+  if (!(error instanceof Error)) return false
+  if (error.cause) return violates(error.cause, name)
+  return error.message.includes('constraint failed') && error.message.includes(name)
+}
+
+/** A page from the `limit + 1` rows that were asked for. */
+export function toPage<R, T>(
+  rows: R[],
+  limit: number,
+  cursorOf: (row: R) => string,
+  itemOf: (row: R) => T,
+): Page<T> {
+  const kept = rows.slice(0, limit)
+  return {
+    items: kept.map(itemOf),
+    nextCursor: rows.length > limit ? cursorOf(kept.at(-1) as R) : null,
+  }
+}

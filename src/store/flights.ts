@@ -1,0 +1,109 @@
+import { and, desc, eq, gte, inArray, isNotNull, lt, lte, type SQL, sql } from 'drizzle-orm'
+import type { Page, PageQuery } from '../contract/fields.ts'
+import type { FlightSummary } from '../contract/flight.ts'
+import { type FlightRef, idAt, iso } from '../contract/ids.ts'
+import type { FlightQuery } from '../contract/requests.ts'
+import { UNKNOWN_USAGE } from '../contract/usage.ts'
+import { type Db, isFlight, toPage } from './db.ts'
+import { flights, pages } from './schema.ts'
+
+export type FlightRow = typeof flights.$inferSelect
+
+const FILTERS = [
+  'status',
+  'verdict',
+  'topologyId',
+  'squad',
+  'project',
+  'priority',
+  'label',
+] as const
+
+function summaryOf(row: FlightRow): FlightSummary {
+  const {
+    tenant: _t,
+    topologyKey: _k,
+    idempotencyKey: _i,
+    requestHash: _h,
+    checkAt: _c,
+    ...shown
+  } = row
+  return {
+    ...shown,
+    // D1 is not written while a flight runs, so until it ends only the flight itself knows.
+    usage: row.usage ?? { ...UNKNOWN_USAGE, partial: true },
+    createdAt: iso(row.createdAt),
+    endedAt: row.endedAt === null ? null : iso(row.endedAt),
+  }
+}
+
+export function findFlight(db: Db, ref: FlightRef): Promise<FlightRow | undefined> {
+  return db.select().from(flights).where(isFlight(ref)).get()
+}
+
+/** Newest first. */
+export async function listFlights(
+  db: Db,
+  tenant: string,
+  query: FlightQuery & PageQuery,
+): Promise<Page<FlightSummary>> {
+  const { cursor, limit, since, before } = query
+  const [below] = [cursor, before && idAt('fl', Date.parse(before))].filter(Boolean).sort()
+  const rows = await db
+    .select()
+    .from(flights)
+    .where(
+      and(
+        eq(flights.tenant, tenant),
+        ...FILTERS.map((name) =>
+          query[name] === undefined ? undefined : eq(flights[name], query[name]),
+        ),
+        below ? lt(flights.id, below) : undefined,
+        since ? gte(flights.id, idAt('fl', Date.parse(since))) : undefined,
+      ),
+    )
+    .orderBy(desc(flights.id))
+    .limit(limit + 1)
+  return toPage(rows, limit, ({ id }) => id, summaryOf)
+}
+
+/** Erases up to `most` ended flights, content and receipt, and says how many. Their usage stays. */
+async function erase(db: Db, which: SQL | undefined, most: number): Promise<number> {
+  const ids = db
+    .select({ id: flights.id })
+    .from(flights)
+    .where(and(which, isNotNull(flights.endedAt)))
+    .orderBy(flights.id)
+    .limit(most)
+  const [, { meta }] = await db.batch([
+    db.delete(pages).where(inArray(pages.flightId, ids)),
+    db.delete(flights).where(inArray(flights.id, ids)),
+  ])
+  return meta.changes
+}
+
+export function eraseFlight(db: Db, ref: FlightRef): Promise<number> {
+  return erase(db, isFlight(ref), 1)
+}
+
+export function eraseEndedBefore(db: Db, time: number, most: number): Promise<number> {
+  return erase(db, and(lt(flights.id, idAt('fl', time)), lt(flights.endedAt, time)), most)
+}
+
+const CHECK_AGAIN_MS = { running: 60_000, waiting: 3_600_000 }
+
+/** Unfinished flights that are due a look, each put off until its next. */
+export function takeDueFlights(db: Db, now: number, most: number): Promise<FlightRef[]> {
+  const due = db
+    .select({ id: flights.id })
+    .from(flights)
+    .where(lte(flights.checkAt, now))
+    .orderBy(flights.checkAt)
+    .limit(most)
+  const { running, waiting } = CHECK_AGAIN_MS
+  return db
+    .update(flights)
+    .set({ checkAt: sql`${now} + iif(${flights.status} = 'waiting', ${waiting}, ${running})` })
+    .where(inArray(flights.id, due))
+    .returning({ tenant: flights.tenant, id: flights.id })
+}

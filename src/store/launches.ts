@@ -1,0 +1,87 @@
+import { and, eq, sql } from 'drizzle-orm'
+import { titleOf } from '../contract/opening.ts'
+import type { Plan } from '../contract/plan.ts'
+import { Problem } from '../contract/problem.ts'
+import { type Db, violates } from './db.ts'
+import { flights, launchWindows, PARTS, pages, RATE_CHECK } from './schema.ts'
+
+const MINUTE = 60_000
+
+export interface Launch {
+  plan: Plan
+  /** The pages of its log so far. */
+  opening: string[]
+  topologyKey: string | null
+  idempotency: { key: string; requestHash: string } | undefined
+  launchesPerMinute: number
+}
+
+/** One atomic write, which D1 itself refuses if the key is taken or the tenant is over its rate. */
+export async function insertFlight(
+  db: Db,
+  { plan, opening, topologyKey, idempotency, launchesPerMinute }: Launch,
+): Promise<void> {
+  const { id, tenant, topologyId, topologyVersion, squad, project, priority, label, simulated } =
+    plan
+  const createdAt = Date.parse(plan.createdAt)
+  const minute = Math.floor(createdAt / MINUTE)
+  const window = launchWindows
+  try {
+    await db.batch([
+      db.insert(flights).values({
+        ...{
+          id,
+          tenant,
+          topologyKey,
+          topologyId,
+          topologyVersion,
+          squad,
+          project,
+          priority,
+          label,
+          simulated,
+        },
+        idempotencyKey: idempotency?.key,
+        requestHash: idempotency?.requestHash,
+        title: titleOf(plan.task),
+        status: 'running',
+        createdAt,
+        checkAt: createdAt + MINUTE,
+      }),
+      db
+        .insert(window)
+        .values({ tenant, minute, remaining: launchesPerMinute - 1 })
+        .onConflictDoUpdate({
+          target: window.tenant,
+          set: {
+            minute: sql`max(${window.minute}, excluded.minute)`,
+            remaining: sql`iif(excluded.minute > ${window.minute}, excluded.remaining, min(${window.remaining} - 1, excluded.remaining))`,
+          },
+        }),
+      ...opening.map((body, page) =>
+        db.insert(pages).values({ flightId: id, part: PARTS.opening, page, body }),
+      ),
+    ])
+  } catch (error) {
+    if (!violates(error, RATE_CHECK)) throw error
+    const seconds = Math.ceil(((minute + 1) * MINUTE - createdAt) / 1000)
+    throw new Problem(
+      'rate_limited',
+      `A tenant is limited to ${launchesPerMinute} launches a minute.`,
+      [],
+      seconds,
+    )
+  }
+}
+
+export function findLaunch(
+  db: Db,
+  tenant: string,
+  key: string,
+): Promise<{ id: string; requestHash: string | null } | undefined> {
+  return db
+    .select({ id: flights.id, requestHash: flights.requestHash })
+    .from(flights)
+    .where(and(eq(flights.tenant, tenant), eq(flights.idempotencyKey, key)))
+    .get()
+}

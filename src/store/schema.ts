@@ -1,0 +1,233 @@
+import { sql } from 'drizzle-orm'
+import {
+  check,
+  index,
+  integer,
+  primaryKey,
+  real,
+  sqliteTable,
+  text,
+  uniqueIndex,
+} from 'drizzle-orm/sqlite-core'
+import type { FlightStatus, Verdict, Wait } from '../contract/flight.ts'
+import { DEFAULT_TENANT, type Scope } from '../contract/keys.ts'
+import type { Failure } from '../contract/node.ts'
+import type { PublicKey } from '../contract/receipt.ts'
+import type { Tags } from '../contract/settings.ts'
+import type {
+  Edge,
+  Kind,
+  NodeDefinition,
+  StoredTopology,
+  Strategy,
+  Target,
+  Topology,
+} from '../contract/topology.ts'
+import type { Usage } from '../contract/usage.ts'
+
+// Times are milliseconds since 1970. Nothing cascades: on D1 a table rebuild would fire it.
+
+export type TopologyOptions = Pick<
+  Topology,
+  'bestFor' | 'costProfile' | 'quorum' | 'onSplit' | 'locked'
+>
+
+/** Each topology as it now stands. `id` is `TENANT/ID`; a preset has a bare id and the tenant `*`. */
+export const topologies = sqliteTable(
+  'flight_topologies',
+  {
+    id: text('id').primaryKey(),
+    tenant: text('tenant').notNull().default(DEFAULT_TENANT),
+    kind: text('kind').$type<Kind>().notNull(),
+    name: text('name').notNull(),
+    description: text('description'),
+    nodes: text('nodes_json', { mode: 'json' }).$type<NodeDefinition[]>().notNull(),
+    edges: text('edges_json', { mode: 'json' }).$type<Edge[]>().notNull(),
+    synthesisStrategy: text('synthesis_strategy').$type<Strategy>().notNull().default('direct'),
+    executionTarget: text('execution_target').$type<Target>().notNull().default('worker_v8'),
+    createdAt: integer('created_at').notNull(),
+    updatedAt: integer('updated_at').notNull(),
+    options: text('options_json', { mode: 'json' }).$type<TopologyOptions>().notNull().default({}),
+    version: integer('version').notNull().default(1),
+    archivedAt: integer('archived_at'),
+  },
+  (table) => [index('flight_topologies_tenant').on(table.tenant, table.id)],
+)
+
+/** Every save. Its key is what refuses the second of two saves that race. */
+export const topologyVersions = sqliteTable(
+  'topology_versions',
+  {
+    topologyId: text('topology_id')
+      .notNull()
+      .references(() => topologies.id),
+    version: integer('version').notNull(),
+    document: text('document_json', { mode: 'json' }).$type<StoredTopology>().notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.topologyId, table.version] })],
+)
+
+/** A tenant's templates, seats, routes and webhooks. */
+export const settings = sqliteTable(
+  'settings',
+  {
+    tenant: text('tenant').notNull(),
+    kind: text('kind').notNull(),
+    name: text('name').notNull(),
+    value: text('value_json', { mode: 'json' }).notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.tenant, table.kind, table.name] })],
+)
+
+export const keys = sqliteTable(
+  'keys',
+  {
+    id: text('id').primaryKey(),
+    tenant: text('tenant').notNull(),
+    scope: text('scope').$type<Scope>().notNull(),
+    name: text('name').notNull(),
+    hash: text('hash').notNull().unique(),
+    createdAt: integer('created_at').notNull(),
+  },
+  (table) => [
+    index('keys_tenant').on(table.tenant, table.id),
+    index('keys_scope').on(table.tenant, table.scope),
+  ],
+)
+
+export const tickets = sqliteTable('tickets', {
+  hash: text('hash').primaryKey(),
+  tenant: text('tenant').notNull(),
+  /** The key that made it, unless `ADMIN_KEY` did. Revoking that key voids the ticket. */
+  issuer: text('issuer'),
+  expiresAt: integer('expires_at').notNull(),
+})
+
+/** Every public key that has signed a receipt. */
+export const receiptKeys = sqliteTable('receipt_keys', {
+  kid: text('kid').primaryKey(),
+  jwk: text('jwk_json', { mode: 'json' }).$type<PublicKey>().notNull(),
+})
+
+export const RATE_CHECK = 'within_launch_rate'
+
+/** The launches left to a tenant this minute. The check fails the batch that would take one too many. */
+export const launchWindows = sqliteTable(
+  'launch_windows',
+  {
+    tenant: text('tenant').primaryKey(),
+    minute: integer('minute').notNull(),
+    remaining: integer('remaining').notNull(),
+  },
+  () => [check(RATE_CHECK, sql`remaining >= 0`)],
+)
+
+/** What lists show and filter on. All else about a flight is in its pages. */
+export const flights = sqliteTable(
+  'flights',
+  {
+    id: text('id').primaryKey(),
+    tenant: text('tenant').notNull(),
+    topologyKey: text('topology_id').references(() => topologies.id),
+    topologyId: text('topology').notNull(),
+    topologyVersion: integer('topology_version').notNull(),
+    idempotencyKey: text('idempotency_key'),
+    requestHash: text('request_hash'),
+    title: text('title').notNull(),
+    squad: text('squad'),
+    project: text('project'),
+    priority: text('priority').$type<NonNullable<Tags['priority']>>(),
+    label: text('label'),
+    simulated: integer('simulated', { mode: 'boolean' }).notNull(),
+    status: text('status').$type<FlightStatus>().notNull(),
+    verdict: text('verdict').$type<Verdict>(),
+    winner: text('winner'),
+    error: text('error_json', { mode: 'json' }).$type<Failure>(),
+    usage: text('usage_json', { mode: 'json' }).$type<Usage>(),
+    createdAt: integer('created_at').notNull(),
+    endedAt: integer('ended_at'),
+    /** When the sweep next makes sure that its object is awake. Null once it has ended. */
+    checkAt: integer('check_at'),
+  },
+  (table) => [
+    index('flights_tenant').on(table.tenant, table.id),
+    index('flights_status').on(table.tenant, table.status, table.id),
+    index('flights_topology').on(table.tenant, table.topologyId, table.id),
+    // D1 bills each index entry as a row written, so what is mostly null is indexed only when set.
+    ...(['squad', 'project', 'priority', 'label', 'verdict'] as const).map((name) =>
+      index(`flights_${name}`)
+        .on(table.tenant, table[name], table.id)
+        .where(sql.raw(`${name} is not null`)),
+    ),
+    uniqueIndex('flights_idempotency')
+      .on(table.tenant, table.idempotencyKey)
+      .where(sql`idempotency_key is not null`),
+    index('flights_unfinished').on(table.checkAt).where(sql`check_at is not null`),
+  ],
+)
+
+/** The opening is written at launch, and the other two when the flight ends. */
+export const PARTS = { opening: 0, events: 1, receipt: 2 } as const
+
+export const pages = sqliteTable(
+  'flight_pages',
+  {
+    flightId: text('flight_id').notNull(),
+    part: integer('part').notNull(),
+    page: integer('page').notNull(),
+    body: text('body').notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.flightId, table.part, table.page] })],
+)
+
+/** Lets people and runners find open waits. Only the flight's object can grant or close one. */
+export const waits = sqliteTable(
+  'waits',
+  {
+    flightId: text('flight_id').notNull(),
+    id: text('id').notNull(),
+    tenant: text('tenant').notNull(),
+    kind: text('kind').$type<Wait['kind']>().notNull(),
+    agent: text('agent'),
+    wait: text('wait_json', { mode: 'json' }).$type<Wait>().notNull(),
+    openedAt: integer('opened_at').notNull(),
+    /** When a runner was last sent to claim it, so that runners that race take different work. */
+    offeredAt: integer('offered_at').notNull(),
+  },
+  (table) => [
+    primaryKey({ columns: [table.flightId, table.id] }),
+    index('waits_tenant').on(table.tenant, table.kind, table.flightId, table.id),
+  ],
+)
+
+/** Totals by day, which outlive their flights. An empty text stands for "none" in the key. */
+export const usage = sqliteTable(
+  'usage',
+  {
+    tenant: text('tenant').notNull(),
+    day: text('day').notNull(),
+    squad: text('squad').notNull(),
+    project: text('project').notNull(),
+    topologyId: text('topology').notNull(),
+    model: text('model').notNull(),
+    /** Flights that used this model. */
+    flights: integer('flights').notNull(),
+    /** Counts each flight under just one of its models, for totals across models. */
+    distinctFlights: integer('distinct_flights').notNull(),
+    calls: integer('calls').notNull(),
+    inputTokens: integer('input_tokens').notNull(),
+    outputTokens: integer('output_tokens').notNull(),
+    cacheReadTokens: integer('cache_read_tokens').notNull(),
+    cacheWriteTokens: integer('cache_write_tokens').notNull(),
+    costUsd: real('cost_usd').notNull(),
+    uncountedCalls: integer('uncounted_calls').notNull(),
+    unpricedCalls: integer('unpriced_calls').notNull(),
+    estimatedCalls: integer('estimated_calls').notNull(),
+    partialCalls: integer('partial_calls').notNull(),
+  },
+  (table) => [
+    primaryKey({
+      columns: [table.tenant, table.day, table.squad, table.project, table.topologyId, table.model],
+    }),
+  ],
+)

@@ -1,0 +1,70 @@
+import { and, eq, inArray, lt, sql } from 'drizzle-orm'
+import type { Page, PageQuery } from '../contract/fields.ts'
+import type { OpenWait } from '../contract/flight.ts'
+import { iso } from '../contract/ids.ts'
+import { type Db, listOf, toPage } from './db.ts'
+import { flights, waits } from './schema.ts'
+
+/** After this long, work that was offered and not leased is offered again. */
+const OFFER_MS = 3000
+
+/** What waits for a person, oldest flight first. */
+export async function listPersonWaits(
+  db: Db,
+  tenant: string,
+  { cursor, limit }: PageQuery,
+): Promise<Page<OpenWait>> {
+  const [flightId, id = ''] = cursor?.split('.') ?? []
+  const after =
+    flightId === undefined
+      ? undefined
+      : sql`(${waits.flightId}, ${waits.id}) > (${flightId}, ${id})`
+  const rows = await db
+    .select({
+      wait: waits.wait,
+      flightId: waits.flightId,
+      openedAt: waits.openedAt,
+      topologyId: flights.topologyId,
+      title: flights.title,
+    })
+    .from(waits)
+    .innerJoin(flights, eq(flights.id, waits.flightId))
+    .where(and(eq(waits.tenant, tenant), eq(waits.kind, 'person'), after))
+    .orderBy(waits.flightId, waits.id)
+    .limit(limit + 1)
+  return toPage(
+    rows,
+    limit,
+    (row) => `${row.flightId}.${row.wait.id}`,
+    ({ wait, openedAt, ...row }) => ({ ...wait, ...row, openedAt: iso(openedAt) }),
+  )
+}
+
+/** Sets aside the oldest work for one of these agents, for one runner to go and claim. */
+export async function offerWork(
+  db: Db,
+  tenant: string,
+  agents: string[],
+): Promise<{ flightId: string; id: string } | undefined> {
+  const now = Date.now()
+  const key = { flightId: waits.flightId, id: waits.id }
+  const oldest = db
+    .select(key)
+    .from(waits)
+    .where(
+      and(
+        eq(waits.tenant, tenant),
+        eq(waits.kind, 'runner'),
+        inArray(waits.agent, listOf(agents)),
+        lt(waits.offeredAt, now - OFFER_MS),
+      ),
+    )
+    .orderBy(waits.flightId, waits.id)
+    .limit(1)
+  const [offer] = await db
+    .update(waits)
+    .set({ offeredAt: now })
+    .where(sql`(${waits.flightId}, ${waits.id}) = ${oldest}`)
+    .returning(key)
+  return offer
+}

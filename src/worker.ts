@@ -1,0 +1,13 @@
+import { app } from './api/app.ts'
+import type { Env } from './env.ts'
+import { depsOf } from './service/deps.ts'
+import { sweep } from './service/sweep.ts'
+
+export { FlightObject } from './flight/flight-object.ts'
+export { RunnerBell } from './flight/runner-bell.ts'
+export { Sandbox } from './tools/index.ts'
+
+export default {
+  fetch: app.fetch,
+  scheduled: ({ scheduledTime }, env) => sweep(depsOf(env), scheduledTime),
+} satisfies ExportedHandler<Env>

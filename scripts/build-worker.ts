@@ -1,8 +1,21 @@
-import { build } from 'esbuild'
+import { readFile } from 'node:fs/promises'
+import { build, type Plugin } from 'esbuild'
+import { meter } from '../src/tools/js/meter.ts'
 
 export interface ConsoleFile {
   type: string
   body: string
+}
+
+/** QuickJS counts no steps inside its built-ins, so the counter goes into the wasm itself. */
+const meterQuickJs: Plugin = {
+  name: 'meter-quickjs',
+  setup(bundler): void {
+    bundler.onLoad({ filter: /quickjs.*\.wasm$/ }, async ({ path }) => ({
+      contents: meter(await readFile(path)),
+      loader: 'copy',
+    }))
+  },
 }
 
 /** Bundles a worker into `outdir`, with the console's files inside it and its wasm beside it. */
@@ -19,7 +32,7 @@ export async function buildWorker(
     target: 'es2023',
     conditions: ['workerd', 'worker', 'browser'],
     external: ['cloudflare:*'],
-    loader: { '.wasm': 'copy' },
+    plugins: [meterQuickJs],
     define: { CONSOLE_FILES: JSON.stringify(consoleFiles) },
     minifyWhitespace: true,
     minifySyntax: true,

@@ -23,12 +23,19 @@ function filesIn(folder: string, ending: string): string[] {
 }
 
 export function readPresets(): Topology[] {
-  return filesIn('presets', '.yaml').map((text) => validate(readDocument(text), { templates: [], mcpServers: [] }))
+  return filesIn('presets', '.yaml').map((text) =>
+    validate(readDocument(text), { templates: [], mcpServers: [] }),
+  )
 }
 
 function alreadySeeded(): Map<string | undefined, Seeded> {
   const marks = filesIn('migrations', '.sql').flatMap((text) => [...text.matchAll(MARK)])
-  return new Map(marks.map(([, id, version, createdAt, hash = '']) => [id, { version: Number(version), createdAt: Number(createdAt), hash }]))
+  return new Map(
+    marks.map(([, id, version, createdAt, hash = '']) => [
+      id,
+      { version: Number(version), createdAt: Number(createdAt), hash },
+    ]),
+  )
 }
 
 function literal(value: unknown): string {
@@ -57,7 +64,11 @@ export function pendingSeed(now: number): string {
     const hash = createHash('sha256').update(canonicalJson(preset)).digest('hex')
     const before = seeded.get(preset.id)
     if (before?.hash === hash) return []
-    const stamps = { version: (before?.version ?? 0) + 1, createdAt: before?.createdAt ?? now, updatedAt: now }
+    const stamps = {
+      version: (before?.version ?? 0) + 1,
+      createdAt: before?.createdAt ?? now,
+      updatedAt: now,
+    }
     return statementsFor(rowOf(PRESETS, preset, stamps), hash)
   })
   return statements.map((statement) => `${statement}\n`).join('--> statement-breakpoint\n')

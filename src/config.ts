@@ -142,6 +142,7 @@ function read(variables: Variables): Config {
   const headers = [...Object.values(settings), ...Object.values(env.MCP_SERVERS)].flatMap((own) =>
     Object.values(own.headers ?? {}),
   )
+  const mcpUrls = Object.values(env.MCP_SERVERS).map(({ url }) => url)
   const apiKeys = Object.values(settings).map(({ apiKey }) => apiKey)
   return {
     adminKey: env.ADMIN_KEY,
@@ -154,7 +155,7 @@ function read(variables: Variables): Config {
     launchesPerMinute: env.LAUNCHES_PER_MINUTE,
     retentionDays: env.RETENTION_DAYS,
     leaseMs: env.LEASE_SECONDS * 1000,
-    redact: redactor([env.ADMIN_KEY, env.RECEIPT_KEY?.d, ...apiKeys, ...headers]),
+    redact: redactor([env.ADMIN_KEY, env.RECEIPT_KEY?.d, ...apiKeys, ...headers, ...mcpUrls]),
   }
 }
 

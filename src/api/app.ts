@@ -1,6 +1,7 @@
 import { Hono } from 'hono'
 import { Problem } from '../contract/problem.ts'
 import type { Env } from '../env.ts'
+import { consoleApp } from './console.ts'
 import { asProblem, problemResponse } from './problems.ts'
 import { type Route, serve } from './route.ts'
 import { flightRoutes } from './routes/flights.ts'
@@ -30,11 +31,15 @@ for (const route of ROUTES) app.on(route.method, honoPath(route.path), (c) => se
 for (const [path, routes] of Map.groupBy(ROUTES, (route) => route.path)) {
   const allow = routes.map(({ method }) => method.toUpperCase()).join(', ')
   app.all(honoPath(path), () => {
-    const response = problemResponse(new Problem('method_not_allowed', `This address takes ${allow}.`))
+    const response = problemResponse(
+      new Problem('method_not_allowed', `This address takes ${allow}.`),
+    )
     response.headers.set('allow', allow)
     return response
   })
 }
+
+app.route('/', consoleApp)
 
 let described: object | undefined
 
@@ -43,5 +48,9 @@ app.get('/openapi.json', async () => {
   return Response.json(described)
 })
 
-app.notFound(() => problemResponse(new Problem('not_found', 'There is no such route. /openapi.json lists them all.')))
+app.notFound(() =>
+  problemResponse(
+    new Problem('not_found', 'There is no such route. /openapi.json lists them all.'),
+  ),
+)
 app.onError((error) => problemResponse(asProblem(error)))

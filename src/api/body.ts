@@ -26,7 +26,9 @@ export async function readText(request: Request): Promise<string> {
   try {
     return decodeText(bytes)
   } catch {
-    throw Problem.of('malformed', [{ path: '', message: 'The body is not UTF-8 text. Save it as UTF-8.' }])
+    throw Problem.of('malformed', [
+      { path: '', message: 'The body is not UTF-8 text. Save it as UTF-8.' },
+    ])
   }
 }
 
@@ -36,6 +38,8 @@ export async function readJson(request: Request): Promise<unknown> {
   try {
     return text ? JSON.parse(text) : undefined
   } catch (error) {
-    throw Problem.of('malformed', [{ path: '', message: `The body is not JSON: ${clip(messageOf(error), 200)}` }])
+    throw Problem.of('malformed', [
+      { path: '', message: `The body is not JSON: ${clip(messageOf(error), 200)}` },
+    ])
   }
 }

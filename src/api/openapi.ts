@@ -11,12 +11,24 @@ const REFUSAL = {
 function responseOf({ description, json, events }: Answer): RouteConfig['responses'][string] {
   const content = {
     ...(json && { 'application/json': { schema: json } }),
-    ...(events && { 'text/event-stream': { schema: z.string().describe('Each `data` is a FlightEvent.') } }),
+    ...(events && {
+      'text/event-stream': { schema: z.string().describe('Each `data` is a FlightEvent.') },
+    }),
   }
   return { description, ...((json || events) && { content }) }
 }
 
-function configOf({ method, path, operationId, summary, query, headers, body, answers, open }: Route): RouteConfig {
+function configOf({
+  method,
+  path,
+  operationId,
+  summary,
+  query,
+  headers,
+  body,
+  answers,
+  open,
+}: Route): RouteConfig {
   const [, parameter] = /\{(\w+)\}/.exec(path) ?? []
   const types = ['application/json', ...(body?.yaml ? ['application/yaml'] : [])]
   return {
@@ -36,7 +48,9 @@ function configOf({ method, path, operationId, summary, query, headers, body, an
       },
     },
     responses: {
-      ...Object.fromEntries(Object.entries(answers).map(([status, answer]) => [status, responseOf(answer)])),
+      ...Object.fromEntries(
+        Object.entries(answers).map(([status, answer]) => [status, responseOf(answer)]),
+      ),
       '4XX': REFUSAL,
       '5XX': REFUSAL,
     },
@@ -48,7 +62,9 @@ export function openApiDocument(routes: Route[]): object {
   const registry = described.openAPIRegistry
   registry.registerComponent('securitySchemes', 'key', { type: 'http', scheme: 'bearer' })
   for (const route of routes) registry.registerPath(configOf(route))
-  const streamed = new Set(routes.flatMap(({ answers }) => Object.values(answers).flatMap(({ events }) => events ?? [])))
+  const streamed = new Set(
+    routes.flatMap(({ answers }) => Object.values(answers).flatMap(({ events }) => events ?? [])),
+  )
   for (const schema of streamed) registry.definitions.push({ type: 'schema', schema })
   return described.getOpenAPI31Document({
     openapi: '3.1.0',

@@ -10,7 +10,12 @@ export function asProblem(error: unknown): Problem {
   logError('request.failed', error)
   const { cause, retryable } = error as { cause?: unknown; retryable?: boolean }
   return retryable || PASSING.test(String(cause ?? error))
-    ? new Problem('unavailable', 'Storage did not answer. Try again, with the same Idempotency-Key if this was a launch.', [], 1)
+    ? new Problem(
+        'unavailable',
+        'Storage did not answer. Try again, with the same Idempotency-Key if this was a launch.',
+        [],
+        1,
+      )
     : new Problem('internal', 'The engine hit a fault of its own. Its log has the details.')
 }
 

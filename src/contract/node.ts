@@ -120,3 +120,9 @@ export function hasEnded(node: { status: NodeStatus }): boolean {
 export function parentsOf(node: { inputs: { fromNode: string }[] }): string[] {
   return [...new Set(node.inputs.map((input) => input.fromNode))]
 }
+
+/** What a judge calls the candidate in this place: A, B, … Z, AA, AB, … */
+export function labelAt(index: number): string {
+  const letter = String.fromCharCode(65 + (index % 26))
+  return index < 26 ? letter : labelAt(Math.floor(index / 26) - 1) + letter
+}

@@ -1,4 +1,5 @@
-import * as z from 'zod'
+import type * as z from 'zod'
+import { toDotPath } from 'zod/v4/core'
 import { type Fault, Problem, type ProblemCode } from './problem.ts'
 import { quote, suggest } from './suggest.ts'
 
@@ -15,7 +16,7 @@ export interface Issue {
 export const MAX_ISSUES = 500
 
 export function formatPath(path: Path): string {
-  return z.core.toDotPath(path).slice(0, 400)
+  return toDotPath(path).slice(0, 400)
 }
 
 /** Plain wording for the faults that people make most. Unknown fields are worded by `issuesOf`. */

@@ -1,9 +1,3 @@
-/** A, B, … Z, AA, AB, … */
-export function labelAt(index: number): string {
-  const letter = String.fromCharCode(65 + (index % 26))
-  return index < 26 ? letter : labelAt(Math.floor(index / 26) - 1) + letter
-}
-
 /** FNV-1a with a final mix, so that names that differ in one character land far apart. */
 function scramble(text: string): number {
   let hash = 0x811c9dc5

@@ -10,7 +10,13 @@ export interface Principal extends Pick<Key, 'id' | 'tenant' | 'scope' | 'name'>
   isOperator: boolean
 }
 
-const OPERATOR: Principal = { id: 'operator', tenant: DEFAULT_TENANT, scope: 'admin', name: 'operator', isOperator: true }
+const OPERATOR: Principal = {
+  id: 'operator',
+  tenant: DEFAULT_TENANT,
+  scope: 'admin',
+  name: 'operator',
+  isOperator: true,
+}
 
 /** The scopes that may do what each one names. */
 const HOLDERS: Record<Scope, Scope[]> = {
@@ -21,10 +27,15 @@ const HOLDERS: Record<Scope, Scope[]> = {
   admin: ['admin'],
 }
 
-export async function authenticate({ config, db }: Deps, authorization: string | undefined): Promise<Principal> {
-  if (!config.adminKey) throw new Problem('not_configured', 'ADMIN_KEY is not set, so no key is accepted.')
+export async function authenticate(
+  { config, db }: Deps,
+  authorization: string | undefined,
+): Promise<Principal> {
+  if (!config.adminKey)
+    throw new Problem('not_configured', 'ADMIN_KEY is not set, so no key is accepted.')
   const [, bearer] = /^Bearer +(.+)$/i.exec(authorization ?? '') ?? []
-  if (!bearer) throw new Problem('unauthorized', 'Send a key in the header "Authorization: Bearer KEY".')
+  if (!bearer)
+    throw new Problem('unauthorized', 'Send a key in the header "Authorization: Bearer KEY".')
   // Hashes are compared, so the time that a comparison takes says nothing about the key.
   const hash = await hashText(bearer)
   if (hash === (await hashText(config.adminKey))) return OPERATOR
@@ -35,7 +46,10 @@ export async function authenticate({ config, db }: Deps, authorization: string |
 
 export function allow({ scope }: Principal, needed: Scope): void {
   if (HOLDERS[needed].includes(scope)) return
-  throw new Problem('forbidden', `This needs a key of scope ${HOLDERS[needed].join(' or ')}, and this one is ${scope}.`)
+  throw new Problem(
+    'forbidden',
+    `This needs a key of scope ${HOLDERS[needed].join(' or ')}, and this one is ${scope}.`,
+  )
 }
 
 /** Also the answer for what belongs to another tenant. */

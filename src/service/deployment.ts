@@ -3,7 +3,9 @@ import type { Deployment } from '../topology/deployment.ts'
 import type { Deps } from './deps.ts'
 
 export function grantedServers({ config }: Deps, tenant: string): string[] {
-  return Object.entries(config.mcpServers).flatMap(([name, { tenants }]) => (tenants.includes(tenant) ? name : []))
+  return Object.entries(config.mcpServers).flatMap(([name, { tenants }]) =>
+    tenants.includes(tenant) ? name : [],
+  )
 }
 
 export function deploymentFor(deps: Deps, tenant: string, hasRunners: boolean): Deployment {
@@ -12,7 +14,8 @@ export function deploymentFor(deps: Deps, tenant: string, hasRunners: boolean): 
     defaultModel,
     providers: [...providers.keys()],
     simulated,
-    isPriced: (model) => locate(providers, model).price({ ...NO_TOKENS, inputTokens: 1, outputTokens: 1 }) !== null,
+    isPriced: (model) =>
+      locate(providers, model).price({ ...NO_TOKENS, inputTokens: 1, outputTokens: 1 }) !== null,
     mcpServers: grantedServers(deps, tenant),
     canFetch: allowedHosts.length > 0,
     hasSandbox: deps.env.SANDBOX !== undefined,

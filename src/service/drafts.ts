@@ -33,15 +33,29 @@ export interface Intent {
 
 type StageByName = Omit<Stage, 'topology'> & { id: string }
 
-async function prepare(deps: Deps, tenant: string, order: Order, chosen: { topologyId: string; routing: Routing }, named: StageByName[]): Promise<Prepared> {
-  const { topologies, hasRunners, ...catalog } = await loadCatalog(deps.db, tenant, named.map(({ id }) => id))
+async function prepare(
+  deps: Deps,
+  tenant: string,
+  order: Order,
+  chosen: { topologyId: string; routing: Routing },
+  named: StageByName[],
+): Promise<Prepared> {
+  const { topologies, hasRunners, ...catalog } = await loadCatalog(
+    deps.db,
+    tenant,
+    named.map(({ id }) => id),
+  )
   const stages: Stage[] = []
   for (const { id, ...stage } of named) {
     const topology = topologies.get(id)
     if (!topology || topology.archived) {
-      const why = topology ? 'has been archived.' : `is unknown. ${suggest(id, await liveTopologyIds(deps.db, tenant))}`
+      const why = topology
+        ? 'has been archived.'
+        : `is unknown. ${suggest(id, await liveTopologyIds(deps.db, tenant))}`
       const routed = chosen.routing.by === 'route' ? ` ${chosen.routing.reason}` : ''
-      throw Problem.of('unknown_topology', [{ path: 'topologyId', message: `The topology ${quote(id)} ${why}${routed}` }])
+      throw Problem.of('unknown_topology', [
+        { path: 'topologyId', message: `The topology ${quote(id)} ${why}${routed}` },
+      ])
     }
     stages.push({ ...stage, topology })
   }
@@ -57,12 +71,19 @@ export function flightIntent(body: unknown): Intent {
     prepare: async (deps, tenant) => {
       const { topologyId, ...order } = parse(FlightRequest, body)
       const chosen = topologyId ? requested(topologyId) : route(order, await routesOf(deps, tenant))
-      return prepare(deps, tenant, order, chosen, [{ id: chosen.topologyId, phase: null, takesTools: true }])
+      return prepare(deps, tenant, order, chosen, [
+        { id: chosen.topologyId, phase: null, takesTools: true },
+      ])
     },
   }
 }
 
-const RESEARCH: StageByName = { id: 'research-v1', phase: 'research', feeds: { payloadKey: 'evidence', reach: 'all' }, takesTools: true }
+const RESEARCH: StageByName = {
+  id: 'research-v1',
+  phase: 'research',
+  feeds: { payloadKey: 'evidence', reach: 'all' },
+  takesTools: true,
+}
 const REVIEW: StageByName = { id: 'ultra-review-v1', phase: 'review', takesTools: false }
 
 export function ultraIntent(body: unknown): Intent {
@@ -71,9 +92,18 @@ export function ultraIntent(body: unknown): Intent {
     prepare: (deps, tenant) => {
       const { topology, ...order } = parse(UltraRequest, body)
       const id = `${topology ?? 'duel'}-v1`
-      const planning: StageByName = { id, phase: 'planning', feeds: { payloadKey: 'draft', reach: 'next' }, takesTools: false }
+      const planning: StageByName = {
+        id,
+        phase: 'planning',
+        feeds: { payloadKey: 'draft', reach: 'next' },
+        takesTools: false,
+      }
       const research = order.sources?.length || order.tools?.length ? [RESEARCH] : []
-      const routing: Routing = { by: 'default', reason: `Ultra plans with ${id} by default.`, route: null }
+      const routing: Routing = {
+        by: 'default',
+        reason: `Ultra plans with ${id} by default.`,
+        route: null,
+      }
       const chosen = topology ? requested(id) : { topologyId: id, routing }
       return prepare(deps, tenant, order, chosen, [...research, planning, REVIEW])
     },
@@ -87,10 +117,18 @@ export function forkIntent(id: string, body: unknown): Intent {
       const ref = { tenant, id }
       const order = parse(ForkRequest, body ?? {})
       const { plan, flight } = await onceEnded(deps, ref, () => storedFlight(deps, ref))
-      const [row, { topologies, hasRunners }] = await Promise.all([findFlight(deps.db, ref), loadCatalog(deps.db, tenant, [plan.topologyId])])
+      const [row, { topologies, hasRunners }] = await Promise.all([
+        findFlight(deps.db, ref),
+        loadCatalog(deps.db, tenant, [plan.topologyId]),
+      ])
       // Locking a topology also closes the way round through its older flights.
       const locked = plan.locked || topologies.get(plan.topologyId)?.locked === true
-      const forked = compileFork({ ...plan, locked }, flight, order, deploymentFor(deps, tenant, hasRunners))
+      const forked = compileFork(
+        { ...plan, locked },
+        flight,
+        order,
+        deploymentFor(deps, tenant, hasRunners),
+      )
       return { ...forked, topologyKey: row?.topologyKey ?? null }
     },
   }

@@ -43,7 +43,12 @@ export async function liveEvents(deps: Deps, ref: FlightRef, after: number): Pro
 }
 
 /** A flight's events as SSE, from after `lastEventId`, whether or not it has ended. */
-export async function getEvents(deps: Deps, principal: Principal, id: string, lastEventId: string | undefined): Promise<Response> {
+export async function getEvents(
+  deps: Deps,
+  principal: Principal,
+  id: string,
+  lastEventId: string | undefined,
+): Promise<Response> {
   allow(principal, 'read')
   if (lastEventId && !/^\d{1,9}$/.test(lastEventId)) {
     throw new Problem('malformed', 'Last-Event-ID is the id of an event, which is a number.')

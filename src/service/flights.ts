@@ -37,25 +37,44 @@ export async function fromStore(deps: Deps, ref: FlightRef): Promise<Flight> {
 export async function viewFlight(deps: Deps, ref: FlightRef, query: WaitQuery): Promise<Flight> {
   const stored = await storedFlight(deps, ref)
   if (stored) return stored.flight
-  const live = (await hasEnded(deps, ref)) ? CLOSED : await askForFlight(deps, ref, (object) => object.view(ref, query))
+  const live = (await hasEnded(deps, ref))
+    ? CLOSED
+    : await askForFlight(deps, ref, (object) => object.view(ref, query))
   return live === CLOSED ? fromStore(deps, ref) : live
 }
 
-export function getFlight(deps: Deps, principal: Principal, id: string, query: unknown): Promise<Flight> {
+export function getFlight(
+  deps: Deps,
+  principal: Principal,
+  id: string,
+  query: unknown,
+): Promise<Flight> {
   return viewFlight(deps, refTo(principal, 'read', id), parse(WaitQuery, query))
 }
 
-export function listFlights({ db }: Deps, principal: Principal, query: unknown): Promise<Page<FlightSummary>> {
+export function listFlights(
+  { db }: Deps,
+  principal: Principal,
+  query: unknown,
+): Promise<Page<FlightSummary>> {
   allow(principal, 'read')
   return store.listFlights(db, principal.tenant, parse(FlightQuery, query))
 }
 
-export function listWaits({ db }: Deps, principal: Principal, query: unknown): Promise<Page<OpenWait>> {
+export function listWaits(
+  { db }: Deps,
+  principal: Principal,
+  query: unknown,
+): Promise<Page<OpenWait>> {
   allow(principal, 'read')
   return listPersonWaits(db, principal.tenant, parse(PageQuery, query))
 }
 
-export function getUsage({ db }: Deps, principal: Principal, query: unknown): Promise<Page<UsageRow>> {
+export function getUsage(
+  { db }: Deps,
+  principal: Principal,
+  query: unknown,
+): Promise<Page<UsageRow>> {
   allow(principal, 'read')
   return queryUsage(db, principal.tenant, parse(UsageQuery, query))
 }
@@ -69,9 +88,14 @@ export async function getPlan({ db }: Deps, principal: Principal, id: string): P
   throw notFound('flight')
 }
 
-export async function getReceipt(deps: Deps, principal: Principal, id: string): Promise<SignedReceipt> {
+export async function getReceipt(
+  deps: Deps,
+  principal: Principal,
+  id: string,
+): Promise<SignedReceipt> {
   const ref = refTo(principal, 'read', id)
-  const read = async (): Promise<string | undefined> => (await Array.fromAsync(readPages(deps.db, ref, 'receipt'))).join('').trim() || undefined
+  const read = async (): Promise<string | undefined> =>
+    (await Array.fromAsync(readPages(deps.db, ref, 'receipt'))).join('').trim() || undefined
   const jws = await onceEnded(deps, ref, read)
   return { receipt: receiptIn(jws), jws }
 }
@@ -79,19 +103,28 @@ export async function getReceipt(deps: Deps, principal: Principal, id: string): 
 /** Cancelling twice is harmless. A flight that ended some other way first is a conflict. */
 export async function cancelFlight(deps: Deps, principal: Principal, id: string): Promise<Flight> {
   const ref = refTo(principal, 'fly', id)
-  const live = (await hasEnded(deps, ref)) ? CLOSED : await askForFlight(deps, ref, (object) => object.cancel(ref))
+  const live = (await hasEnded(deps, ref))
+    ? CLOSED
+    : await askForFlight(deps, ref, (object) => object.cancel(ref))
   const flight = live === CLOSED ? await fromStore(deps, ref) : live
   if (flight.status !== 'cancelled') throw alreadyEnded()
   return flight
 }
 
-export async function decideFlight(deps: Deps, principal: Principal, id: string, input: { body: unknown; query: unknown }): Promise<Flight> {
+export async function decideFlight(
+  deps: Deps,
+  principal: Principal,
+  id: string,
+  input: { body: unknown; query: unknown },
+): Promise<Flight> {
   const ref = refTo(principal, 'decide', id)
   const isOver = await hasEnded(deps, ref)
   const { nodeId = null, vote, reason } = parse(DecisionRequest, input.body)
   const query = parse(WaitQuery, input.query)
   const ballot = { nodeId, vote, reason, keyId: principal.id, by: principal.name }
-  const flight = isOver ? CLOSED : await askForFlight(deps, ref, (object) => object.decide(ref, ballot, query))
+  const flight = isOver
+    ? CLOSED
+    : await askForFlight(deps, ref, (object) => object.decide(ref, ballot, query))
   if (flight === CLOSED) throw alreadyEnded()
   return flight
 }

@@ -1,7 +1,16 @@
 import type { Page } from '../contract/fields.ts'
 import { hashText, randomHex } from '../contract/hash.ts'
 import { iso, sortableId } from '../contract/ids.ts'
-import { type Key, KeyQuery, KeyRequest, type Me, type NewKey, RedeemRequest, type Scope, type Ticket } from '../contract/keys.ts'
+import {
+  type Key,
+  KeyQuery,
+  KeyRequest,
+  type Me,
+  type NewKey,
+  RedeemRequest,
+  type Scope,
+  type Ticket,
+} from '../contract/keys.ts'
 import { parse } from '../contract/parse.ts'
 import { Problem } from '../contract/problem.ts'
 import type { Jwks } from '../contract/receipt.ts'
@@ -17,7 +26,12 @@ function tenantFor(principal: Principal, asked: string | null | undefined): stri
   throw new Problem('forbidden', "Only ADMIN_KEY may manage another tenant's keys.")
 }
 
-async function mint({ db }: Deps, tenant: string, scope: Scope, name: string | null | undefined): Promise<NewKey> {
+async function mint(
+  { db }: Deps,
+  tenant: string,
+  scope: Scope,
+  name: string | null | undefined,
+): Promise<NewKey> {
   const createdAt = Date.now()
   const id = sortableId('key', createdAt)
   const key = `fk_${randomHex(24)}`
@@ -39,20 +53,27 @@ export function listKeys({ db }: Deps, principal: Principal, input: unknown): Pr
 
 export async function revokeKey({ db }: Deps, principal: Principal, id: string): Promise<void> {
   allow(principal, 'admin')
-  if (!(await store.deleteKey(db, principal.isOperator ? undefined : principal.tenant, id))) throw notFound('key')
+  if (!(await store.deleteKey(db, principal.isOperator ? undefined : principal.tenant, id)))
+    throw notFound('key')
 }
 
 export async function createTicket({ db }: Deps, principal: Principal): Promise<Ticket> {
   allow(principal, 'admin')
   const ticket = `ft_${randomHex(24)}`
   const expiresAt = Date.now() + TICKET_MS
-  await store.insertTicket(db, { hash: await hashText(ticket), tenant: principal.tenant, issuer: principal.isOperator ? null : principal.id, expiresAt })
+  await store.insertTicket(db, {
+    hash: await hashText(ticket),
+    tenant: principal.tenant,
+    issuer: principal.isOperator ? null : principal.id,
+    expiresAt,
+  })
   return { ticket, expiresAt: iso(expiresAt) }
 }
 
 export async function redeemTicket(deps: Deps, input: unknown): Promise<NewKey> {
   const tenant = await store.takeTicket(deps.db, await hashText(parse(RedeemRequest, input).ticket))
-  if (tenant === undefined) throw new Problem('unauthorized', 'This sign-in link has been used, or has expired.')
+  if (tenant === undefined)
+    throw new Problem('unauthorized', 'This sign-in link has been used, or has expired.')
   return mint(deps, tenant, 'admin', 'console')
 }
 

@@ -53,10 +53,19 @@ function started(deps: Deps, plan: Plan, pages: string[]): Launched {
       return opening(plan).flight
     }
   }
-  return { id: plan.id, view, events: async () => (await Promise.all([view({ wait: 0 }), liveEvents(deps, ref, 0)]))[1] }
+  return {
+    id: plan.id,
+    view,
+    events: async () => (await Promise.all([view({ wait: 0 }), liveEvents(deps, ref, 0)]))[1],
+  }
 }
 
-async function insert(deps: Deps, tenant: string, intent: Intent, idempotency: Launch['idempotency']): Promise<Launched> {
+async function insert(
+  deps: Deps,
+  tenant: string,
+  intent: Intent,
+  idempotency: Launch['idempotency'],
+): Promise<Launched> {
   const { draft, reused, topologyKey } = await intent.prepare(deps, tenant)
   const now = Date.now()
   const plan: Plan = { ...draft, id: sortableId('fl', now), tenant, createdAt: iso(now) }
@@ -69,12 +78,18 @@ async function insert(deps: Deps, tenant: string, intent: Intent, idempotency: L
 }
 
 /** Every way to start a flight ends here. */
-export async function launch(deps: Deps, principal: Principal, intent: Intent, idempotencyKey?: string): Promise<Launched> {
+export async function launch(
+  deps: Deps,
+  principal: Principal,
+  intent: Intent,
+  idempotencyKey?: string,
+): Promise<Launched> {
   allow(principal, 'fly')
   await signerOf(deps.config)
   const { tenant } = principal
   const key = readIdempotencyKey(idempotencyKey)
-  const idempotency = key === undefined ? undefined : { key, requestHash: await fingerprint(intent) }
+  const idempotency =
+    key === undefined ? undefined : { key, requestHash: await fingerprint(intent) }
   try {
     return await insert(deps, tenant, intent, idempotency)
   } catch (error) {
@@ -82,10 +97,17 @@ export async function launch(deps: Deps, principal: Principal, intent: Intent, i
     const first = idempotency && (await findLaunch(deps.db, tenant, idempotency.key))
     if (!first) throw error
     if (first.requestHash !== idempotency.requestHash) {
-      throw new Problem('idempotency_mismatch', 'This Idempotency-Key was used for another request.')
+      throw new Problem(
+        'idempotency_mismatch',
+        'This Idempotency-Key was used for another request.',
+      )
     }
     const ref = { tenant, id: first.id }
-    return { id: first.id, view: (query) => viewFlight(deps, ref, query), events: () => liveEvents(deps, ref, 0) }
+    return {
+      id: first.id,
+      view: (query) => viewFlight(deps, ref, query),
+      events: () => liveEvents(deps, ref, 0),
+    }
   }
 }
 
@@ -94,8 +116,12 @@ export async function dryRun(deps: Deps, principal: Principal, intent: Intent): 
   const { tenant } = principal
   const { draft, reused } = await intent.prepare(deps, tenant)
   const { task: _task, sources: _sources, ...shown } = draft
-  const paidFor = new Set(reused.map((happening) => ('nodeId' in happening ? happening.nodeId : '')))
-  const toCall = draft.nodes.filter(({ nodeId, actor }) => actor !== 'person' && !paidFor.has(nodeId))
+  const paidFor = new Set(
+    reused.map((happening) => ('nodeId' in happening ? happening.nodeId : '')),
+  )
+  const toCall = draft.nodes.filter(
+    ({ nodeId, actor }) => actor !== 'person' && !paidFor.has(nodeId),
+  )
   const costCeilingUsd = costCeiling(draft, toCall, deps.config.providers)
   return { dryRun: true, calls: toCall.length, costCeilingUsd, tenant, ...shown }
 }

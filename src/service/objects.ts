@@ -9,7 +9,11 @@ const TRIES = 3
 /** D1 has the flight's ending, or has no such flight. */
 export const CLOSED: unique symbol = Symbol('closed')
 
-type Stub = Pick<FlightObject, 'view' | 'wake' | 'cancel' | 'decide' | 'lease' | 'heartbeat' | 'complete'> & Fetcher
+type Stub = Pick<
+  FlightObject,
+  'view' | 'wake' | 'cancel' | 'decide' | 'lease' | 'heartbeat' | 'complete'
+> &
+  Fetcher
 
 export function objectOf({ env }: Deps, { id }: FlightRef): Stub {
   return env.FLIGHTS.getByName(id) as unknown as Stub
@@ -19,7 +23,11 @@ export function objectOf({ env }: Deps, { id }: FlightRef): Stub {
  * Calls a flight's object, again if it was restarted under the call. That is safe, since the
  * object itself refuses a second decision, lease or result.
  */
-export async function ask<T>(deps: Deps, ref: FlightRef, call: (object: Stub) => Promise<Answer<T>>): Promise<T | typeof CLOSED> {
+export async function ask<T>(
+  deps: Deps,
+  ref: FlightRef,
+  call: (object: Stub) => Promise<Answer<T>>,
+): Promise<T | typeof CLOSED> {
   for (let tries = 1; ; tries++) {
     let answer: Answer<T>
     try {
@@ -28,12 +36,17 @@ export async function ask<T>(deps: Deps, ref: FlightRef, call: (object: Stub) =>
       if (tries < TRIES && !(error as { overloaded?: boolean }).overloaded) continue
       throw error
     }
-    if ('problem' in answer) throw new Problem(answer.problem.code, answer.problem.detail, answer.problem.errors)
+    if ('problem' in answer)
+      throw new Problem(answer.problem.code, answer.problem.detail, answer.problem.errors)
     return 'value' in answer ? answer.value : CLOSED
   }
 }
 
-export async function askForFlight(deps: Deps, ref: FlightRef, call: (object: Stub) => Promise<Answer<Shipped>>): Promise<Flight | typeof CLOSED> {
+export async function askForFlight(
+  deps: Deps,
+  ref: FlightRef,
+  call: (object: Stub) => Promise<Answer<Shipped>>,
+): Promise<Flight | typeof CLOSED> {
   const shipped = await ask(deps, ref, call)
   return shipped instanceof ReadableStream ? new Response(shipped).json() : shipped
 }

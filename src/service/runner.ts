@@ -2,7 +2,13 @@ import { hashText, randomHex } from '../contract/hash.ts'
 import type { FlightRef } from '../contract/ids.ts'
 import { parse } from '../contract/parse.ts'
 import { ClaimQuery } from '../contract/requests.ts'
-import { ClaimRequest, CompleteRequest, type Heartbeat, HeartbeatRequest, type Lease } from '../contract/runner.ts'
+import {
+  ClaimRequest,
+  CompleteRequest,
+  type Heartbeat,
+  HeartbeatRequest,
+  type Lease,
+} from '../contract/runner.ts'
 import { type Holder, staleLease } from '../flight/leases.ts'
 import { offerWork } from '../store/waits.ts'
 import { allow, type Principal } from './access.ts'
@@ -16,20 +22,34 @@ const LISTEN_MS = 5000
 const MOST_LOOKS = 200
 
 /** A token says where its lease is, and ends in the secret that proves it. */
-async function readToken({ id: keyId, tenant }: Principal, token: string): Promise<[FlightRef, Holder]> {
+async function readToken(
+  { id: keyId, tenant }: Principal,
+  token: string,
+): Promise<[FlightRef, Holder]> {
   const [, id, waitId] = /^(fl_\w+)\.(\w+)\.\w+$/.exec(token) ?? []
   if (!id || !waitId) throw staleLease()
-  return [{ tenant, id }, { waitId, keyId, tokenHash: await hashText(token) }]
+  return [
+    { tenant, id },
+    { waitId, keyId, tokenHash: await hashText(token) },
+  ]
 }
 
-async function take(deps: Deps, principal: Principal, offer: { flightId: string; id: string }): Promise<Lease | undefined> {
+async function take(
+  deps: Deps,
+  principal: Principal,
+  offer: { flightId: string; id: string },
+): Promise<Lease | undefined> {
   const leaseToken = `${offer.flightId}.${offer.id}.${randomHex(16)}`
   const [ref, holder] = await readToken(principal, leaseToken)
   const lease = await ask(deps, ref, (object) => object.lease(ref, holder))
   return lease && lease !== CLOSED ? { leaseToken, ...lease } : undefined
 }
 
-export async function claim(deps: Deps, principal: Principal, input: { body: unknown; query: unknown; signal: AbortSignal }): Promise<Lease | undefined> {
+export async function claim(
+  deps: Deps,
+  principal: Principal,
+  input: { body: unknown; query: unknown; signal: AbortSignal },
+): Promise<Lease | undefined> {
   allow(principal, 'runner')
   const { agents } = parse(ClaimRequest, input.body)
   const deadline = Date.now() + parse(ClaimQuery, input.query).wait * 1000
@@ -45,12 +65,18 @@ export async function claim(deps: Deps, principal: Principal, input: { body: unk
     await rung
     const left = deadline - Date.now()
     if (left <= 0) break
-    rung = deps.env.BELLS.getByName(principal.tenant).listen(Math.min(left, LISTEN_MS)).catch(() => {})
+    rung = deps.env.BELLS.getByName(principal.tenant)
+      .listen(Math.min(left, LISTEN_MS))
+      .catch(() => {})
   }
   return undefined
 }
 
-export async function heartbeat(deps: Deps, principal: Principal, input: unknown): Promise<Heartbeat> {
+export async function heartbeat(
+  deps: Deps,
+  principal: Principal,
+  input: unknown,
+): Promise<Heartbeat> {
   allow(principal, 'runner')
   const [ref, holder] = await readToken(principal, parse(HeartbeatRequest, input).leaseToken)
   const expiresAt = await ask(deps, ref, (object) => object.heartbeat(ref, holder))
@@ -63,5 +89,6 @@ export async function complete(deps: Deps, principal: Principal, input: unknown)
   const { leaseToken, output, error } = parse(CompleteRequest, input)
   const [ref, holder] = await readToken(principal, leaseToken)
   const result = { output: output ?? undefined, error: error ?? undefined }
-  if ((await ask(deps, ref, (object) => object.complete(ref, holder, result))) === CLOSED) throw staleLease()
+  if ((await ask(deps, ref, (object) => object.complete(ref, holder, result))) === CLOSED)
+    throw staleLease()
 }

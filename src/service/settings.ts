@@ -1,7 +1,13 @@
 import * as z from 'zod'
 import { Id, Name, type Page, PageQuery } from '../contract/fields.ts'
 import { type Issue, parse, refusal } from '../contract/parse.ts'
-import { type Route, Routes, type Seat, type Template, TemplateRequest } from '../contract/settings.ts'
+import {
+  type Route,
+  Routes,
+  type Seat,
+  type Template,
+  TemplateRequest,
+} from '../contract/settings.ts'
 import { quote, suggest } from '../contract/suggest.ts'
 import { BindingInput } from '../contract/topology.ts'
 import * as store from '../store/settings.ts'
@@ -69,7 +75,8 @@ export const seats: Shelf<Seat> = shelf(
   (name, input) => {
     parse(SeatAddress, { name })
     // A seat may be sent back as it was read, with its name in it.
-    const isEcho = typeof input === 'object' && input !== null && 'name' in input && input.name === name
+    const isEcho =
+      typeof input === 'object' && input !== null && 'name' in input && input.name === name
     if (!isEcho) return parse(BindingInput, input)
     const { name: _, ...binding } = input
     return parse(BindingInput, binding)
@@ -86,7 +93,11 @@ export async function getRoutes(deps: Deps, principal: Principal): Promise<Page<
   return { items: await routesOf(deps, principal.tenant), nextCursor: null }
 }
 
-export async function putRoutes({ db }: Deps, principal: Principal, input: unknown): Promise<Page<Route>> {
+export async function putRoutes(
+  { db }: Deps,
+  principal: Principal,
+  input: unknown,
+): Promise<Page<Route>> {
   allow(principal, 'admin')
   const { items } = parse(Routes, input)
   const known = await liveTopologyIds(db, principal.tenant)
@@ -94,10 +105,17 @@ export async function putRoutes({ db }: Deps, principal: Principal, input: unkno
   const issues: Issue[] = []
   for (const [at, { topologyId }] of items.entries()) {
     if (!known.includes(topologyId)) {
-      issues.push({ path: ['items', at, 'topologyId'], message: `Unknown topology ${quote(topologyId)}. ${suggest(topologyId, known)}` })
+      issues.push({
+        path: ['items', at, 'topologyId'],
+        message: `Unknown topology ${quote(topologyId)}. ${suggest(topologyId, known)}`,
+      })
     }
     const first = conditions.indexOf(conditions[at] as string)
-    if (first < at) issues.push({ path: ['items', at], message: `items[${first}] is already the route for ${conditions[at]}.` })
+    if (first < at)
+      issues.push({
+        path: ['items', at],
+        message: `items[${first}] is already the route for ${conditions[at]}.`,
+      })
   }
   if (issues.length > 0) throw refusal('invalid', issues)
   await store.putSetting(db, principal.tenant, 'routes', '', items)

@@ -12,14 +12,22 @@ import type { Deps } from './deps.ts'
 import { ask, CLOSED } from './objects.ts'
 
 /** The events of an ended flight, a page at a time. Nothing if D1 does not have its ending. */
-export async function* storedEvents({ db }: Deps, ref: FlightRef, reader: LogReader = new LogReader()): AsyncGenerator<JournalEvent[]> {
+export async function* storedEvents(
+  { db }: Deps,
+  ref: FlightRef,
+  reader: LogReader = new LogReader(),
+): AsyncGenerator<JournalEvent[]> {
   for await (const page of readPages(db, ref, 'log')) yield reader.read(page)
 }
 
-export async function storedFlight(deps: Deps, ref: FlightRef): Promise<{ flight: Flight; plan: Plan } | undefined> {
+export async function storedFlight(
+  deps: Deps,
+  ref: FlightRef,
+): Promise<{ flight: Flight; plan: Plan } | undefined> {
   const reader = new LogReader()
   let flight: Flight | null = null
-  for await (const events of storedEvents(deps, ref, reader)) flight = events.reduce<Flight | null>(reduce, flight)
+  for await (const events of storedEvents(deps, ref, reader))
+    flight = events.reduce<Flight | null>(reduce, flight)
   return flight ? { flight, plan: reader.plan as Plan } : undefined
 }
 
@@ -34,13 +42,23 @@ export async function hasEnded({ db }: Deps, ref: FlightRef): Promise<boolean> {
  * Reads something that only an ended flight has. A viewer hears of the end a moment before D1 does,
  * so the object is given the chance to finish writing before the flight is called unfinished.
  */
-export async function onceEnded<T>(deps: Deps, ref: FlightRef, read: () => Promise<T | undefined>): Promise<T> {
+export async function onceEnded<T>(
+  deps: Deps,
+  ref: FlightRef,
+  read: () => Promise<T | undefined>,
+): Promise<T> {
   const found = await read()
   if (found !== undefined) return found
   const isOver = (await hasEnded(deps, ref)) || (await ask(deps, ref, (object) => object.wake(ref)))
   const filed = isOver ? await read() : undefined
   if (filed !== undefined) return filed
   if (isOver === CLOSED) throw notFound('flight')
-  if (isOver) throw new Problem('unavailable', 'The flight has ended, and is still being filed. Try again.', [], 1)
+  if (isOver)
+    throw new Problem(
+      'unavailable',
+      'The flight has ended, and is still being filed. Try again.',
+      [],
+      1,
+    )
   throw new Problem('flight_unfinished', 'The flight has not ended yet. Wait for it, or cancel it.')
 }

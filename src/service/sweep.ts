@@ -19,7 +19,9 @@ export async function sweep(deps: Deps, now: number): Promise<void> {
   const wakeInTurn = async (): Promise<void> => {
     for (let ref = due.pop(); ref; ref = due.pop()) {
       const flight = ref
-      await ask(deps, flight, (object) => object.wake(flight)).catch((error) => logError('sweep.failed', error, { flightId: flight.id }))
+      await ask(deps, flight, (object) => object.wake(flight)).catch((error) =>
+        logError('sweep.failed', error, { flightId: flight.id }),
+      )
     }
   }
   await Promise.all(Array.from({ length: WAKE_AT_ONCE }, wakeInTurn))

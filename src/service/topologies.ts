@@ -22,7 +22,10 @@ async function read(deps: Deps, { tenant }: Principal, text: string): Promise<To
 
 function refusePreset(topology: StoredTopology | undefined): void {
   if (!topology?.preset) return
-  throw new Problem('reserved_id', `${quote(topology.id)} is a preset, which cannot be changed. Save a copy under another id.`)
+  throw new Problem(
+    'reserved_id',
+    `${quote(topology.id)} is a preset, which cannot be changed. Save a copy under another id.`,
+  )
 }
 
 async function find({ db }: Deps, { tenant }: Principal, id: string): Promise<StoredTopology> {
@@ -31,21 +34,34 @@ async function find({ db }: Deps, { tenant }: Principal, id: string): Promise<St
   return topology
 }
 
-export async function validateTopology(deps: Deps, principal: Principal, text: string): Promise<Validation> {
+export async function validateTopology(
+  deps: Deps,
+  principal: Principal,
+  text: string,
+): Promise<Validation> {
   allow(principal, 'read')
   const topology = await read(deps, principal, text)
   return { valid: true, topology, calls: callsOf(topology) }
 }
 
 /** An archived topology's id may be used again, and its versions then go on. */
-export async function createTopology(deps: Deps, principal: Principal, text: string): Promise<StoredTopology> {
+export async function createTopology(
+  deps: Deps,
+  principal: Principal,
+  text: string,
+): Promise<StoredTopology> {
   allow(principal, 'admin')
   const topology = await read(deps, principal, text)
   const current = await store.findTopology(deps.db, principal.tenant, topology.id)
   refusePreset(current)
-  const saved = (!current || current.archived) && (await store.saveTopology(deps.db, principal.tenant, topology, current))
+  const saved =
+    (!current || current.archived) &&
+    (await store.saveTopology(deps.db, principal.tenant, topology, current))
   if (saved) return saved
-  throw new Problem('already_exists', `${quote(topology.id)} exists. Save a new version of it with PUT.`)
+  throw new Problem(
+    'already_exists',
+    `${quote(topology.id)} exists. Save a new version of it with PUT.`,
+  )
 }
 
 export interface Update {
@@ -55,19 +71,28 @@ export interface Update {
   ifMatch?: string
 }
 
-export async function updateTopology(deps: Deps, principal: Principal, { id, text, ifMatch }: Update): Promise<StoredTopology> {
+export async function updateTopology(
+  deps: Deps,
+  principal: Principal,
+  { id, text, ifMatch }: Update,
+): Promise<StoredTopology> {
   allow(principal, 'admin')
   const current = await find(deps, principal, id)
   refusePreset(current)
   const topology = await read(deps, principal, text)
   if (topology.id !== id) {
-    throw Problem.of('invalid_topology', [{ path: 'id', message: `It must be ${quote(id)}, as in the address.` }])
+    throw Problem.of('invalid_topology', [
+      { path: 'id', message: `It must be ${quote(id)}, as in the address.` },
+    ])
   }
   const tags = ifMatch?.split(',').map((tag) => tag.trim().replace(/^(W\/)?"|"$/g, ''))
   const matches = tags?.some((tag) => tag === '*' || tag === `${current.version}`) ?? true
   const saved = matches && (await store.saveTopology(deps.db, principal.tenant, topology, current))
   if (saved) return saved
-  throw new Problem(tags ? 'version_mismatch' : 'edit_conflict', 'Somebody else has saved this topology since you read it. Read it again.')
+  throw new Problem(
+    tags ? 'version_mismatch' : 'edit_conflict',
+    'Somebody else has saved this topology since you read it. Read it again.',
+  )
 }
 
 export async function archiveTopology(deps: Deps, principal: Principal, id: string): Promise<void> {
@@ -81,12 +106,21 @@ export function getTopology(deps: Deps, principal: Principal, id: string): Promi
   return find(deps, principal, id)
 }
 
-export function listTopologies({ db }: Deps, principal: Principal, query: unknown): Promise<Page<StoredTopology>> {
+export function listTopologies(
+  { db }: Deps,
+  principal: Principal,
+  query: unknown,
+): Promise<Page<StoredTopology>> {
   allow(principal, 'read')
   return store.listTopologies(db, principal.tenant, parse(ArchivedQuery, query))
 }
 
-export async function listVersions(deps: Deps, principal: Principal, id: string, query: unknown): Promise<Page<StoredTopology>> {
+export async function listVersions(
+  deps: Deps,
+  principal: Principal,
+  id: string,
+  query: unknown,
+): Promise<Page<StoredTopology>> {
   const topology = await getTopology(deps, principal, id)
   return store.listVersions(deps.db, principal.tenant, topology, parse(PageQuery, query))
 }

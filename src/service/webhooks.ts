@@ -5,16 +5,26 @@ import { iso, sortableId } from '../contract/ids.ts'
 import { LIMITS } from '../contract/limits.ts'
 import { parse } from '../contract/parse.ts'
 import { Problem } from '../contract/problem.ts'
-import { type NewWebhook, type Webhook, WebhookEvent, WebhookRequest } from '../contract/settings.ts'
+import {
+  type NewWebhook,
+  type Webhook,
+  WebhookEvent,
+  WebhookRequest,
+} from '../contract/settings.ts'
 import { deleteSetting, listSettings, putSetting, settingNames } from '../store/settings.ts'
 import { allow, notFound, type Principal } from './access.ts'
 import type { Deps } from './deps.ts'
 
-export async function createWebhook({ db, config }: Deps, principal: Principal, input: unknown): Promise<NewWebhook> {
+export async function createWebhook(
+  { db, config }: Deps,
+  principal: Principal,
+  input: unknown,
+): Promise<NewWebhook> {
   allow(principal, 'admin')
   const { url, events } = parse(WebhookRequest, input)
   if (!isAllowedUrl(new URL(url), config.allowedHosts)) {
-    const message = 'Its host is not in ALLOWED_HOSTS, which the operator sets, or it holds a user or password.'
+    const message =
+      'Its host is not in ALLOWED_HOSTS, which the operator sets, or it holds a user or password.'
     throw Problem.of('host_not_allowed', [{ path: 'url', message }])
   }
   if ((await settingNames(db, principal.tenant, 'webhook')).length >= LIMITS.webhooks) {

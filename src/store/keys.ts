@@ -52,7 +52,10 @@ export async function insertTicket(db: Db, row: typeof tickets.$inferSelect): Pr
 
 /** Uses a ticket up, and gives its tenant. */
 export async function takeTicket(db: Db, hash: string): Promise<string | undefined> {
-  const hasIssuer = or(isNull(tickets.issuer), exists(db.select().from(keys).where(eq(keys.id, tickets.issuer))))
+  const hasIssuer = or(
+    isNull(tickets.issuer),
+    exists(db.select().from(keys).where(eq(keys.id, tickets.issuer))),
+  )
   const isLive = and(eq(tickets.hash, hash), gt(tickets.expiresAt, Date.now()), hasIssuer)
   const [row] = await db.delete(tickets).where(isLive).returning()
   return row?.tenant

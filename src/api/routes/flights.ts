@@ -44,12 +44,18 @@ export const flightRoutes: KeyedRoute[] = [
     path: '/v1/flights/{id}/events',
     operationId: 'getEvents',
     summary: "Follow a flight's events and tokens",
-    headers: z.object({ 'last-event-id': z.string().regex(/^\d{1,9}$/).optional() }),
+    headers: z.object({
+      'last-event-id': z
+        .string()
+        .regex(/^\d{1,9}$/)
+        .optional(),
+    }),
     answers: {
       200: { description: 'Events, up to `flight.ended`.', events: FlightEvent },
       204: { description: 'The flight has ended, and there is nothing after `Last-Event-ID`.' },
     },
-    handle: ({ c, deps, principal, id }) => getEvents(deps, principal, id, c.req.header('last-event-id')),
+    handle: ({ c, deps, principal, id }) =>
+      getEvents(deps, principal, id, c.req.header('last-event-id')),
   },
   {
     method: 'get',
@@ -83,7 +89,8 @@ export const flightRoutes: KeyedRoute[] = [
     query: WaitQuery,
     body: { schema: DecisionRequest },
     answers: THE_FLIGHT,
-    handle: async ({ deps, principal, id, query, json }) => flights.decideFlight(deps, principal, id, { body: await json(), query }),
+    handle: async ({ deps, principal, id, query, json }) =>
+      flights.decideFlight(deps, principal, id, { body: await json(), query }),
   },
   {
     method: 'get',

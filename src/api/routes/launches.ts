@@ -21,11 +21,17 @@ const LAUNCH = {
   method: 'post',
   query: LaunchQuery,
   headers: z.object({
-    'idempotency-key': z.string().min(1).max(255).optional().describe('A repeat under this key gets the first flight.'),
+    'idempotency-key': z
+      .string()
+      .min(1)
+      .max(255)
+      .optional()
+      .describe('A repeat under this key gets the first flight.'),
   }),
   answers: {
     200: {
-      description: 'The flight, which ended within `wait`; or the dry run; or, with `Accept: text/event-stream`, its events.',
+      description:
+        'The flight, which ended within `wait`; or the dry run; or, with `Accept: text/event-stream`, its events.',
       json: z.union([Flight, DryRun]),
       events: FlightEvent,
     },

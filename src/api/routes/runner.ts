@@ -1,5 +1,11 @@
 import { ClaimQuery } from '../../contract/requests.ts'
-import { ClaimRequest, CompleteRequest, Heartbeat, HeartbeatRequest, Lease } from '../../contract/runner.ts'
+import {
+  ClaimRequest,
+  CompleteRequest,
+  Heartbeat,
+  HeartbeatRequest,
+  Lease,
+} from '../../contract/runner.ts'
 import { claim, complete, heartbeat } from '../../service/runner.ts'
 import type { KeyedRoute } from '../route.ts'
 
@@ -11,8 +17,12 @@ export const runnerRoutes: KeyedRoute[] = [
     summary: 'Lease the oldest work for one of these agents',
     query: ClaimQuery,
     body: { schema: ClaimRequest },
-    answers: { 200: { description: 'The lease.', json: Lease }, 204: { description: 'There is no work.' } },
-    handle: async ({ c, deps, principal, query, json }) => claim(deps, principal, { body: await json(), query, signal: c.req.raw.signal }),
+    answers: {
+      200: { description: 'The lease.', json: Lease },
+      204: { description: 'There is no work.' },
+    },
+    handle: async ({ c, deps, principal, query, json }) =>
+      claim(deps, principal, { body: await json(), query, signal: c.req.raw.signal }),
   },
   {
     method: 'post',

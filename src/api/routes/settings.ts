@@ -1,6 +1,15 @@
 import type * as z from 'zod'
 import { PageQuery, pageOf } from '../../contract/fields.ts'
-import { NewWebhook, Route, Routes, Seat, Template, TemplateRequest, Webhook, WebhookRequest } from '../../contract/settings.ts'
+import {
+  NewWebhook,
+  Route,
+  Routes,
+  Seat,
+  Template,
+  TemplateRequest,
+  Webhook,
+  WebhookRequest,
+} from '../../contract/settings.ts'
 import { BindingInput } from '../../contract/topology.ts'
 import { getRoutes, putRoutes, type Shelf, seats, templates } from '../../service/settings.ts'
 import { createWebhook, deleteWebhook, listWebhooks } from '../../service/webhooks.ts'
@@ -9,7 +18,13 @@ import type { KeyedRoute } from '../route.ts'
 const DELETED = { 204: { description: 'Deleted.' } }
 const THE_ROUTES = { 200: { description: 'The whole routing table.', json: pageOf(Route) } }
 
-function shelfRoutes(title: string, path: string, shelf: Shelf<unknown>, body: z.ZodType, json: z.ZodType): KeyedRoute[] {
+function shelfRoutes(
+  title: string,
+  path: string,
+  shelf: Shelf<unknown>,
+  body: z.ZodType,
+  json: z.ZodType,
+): KeyedRoute[] {
   const noun = title.toLowerCase()
   const answers = { 200: { description: `The ${noun}.`, json } }
   return [

@@ -6,7 +6,10 @@ import * as topologies from '../../service/topologies.ts'
 import type { KeyedRoute } from '../route.ts'
 
 const DOCUMENT = { schema: Topology, yaml: true }
-const THE_TOPOLOGY = { description: 'The topology. Its version is also its ETag.', json: StoredTopology }
+const THE_TOPOLOGY = {
+  description: 'The topology. Its version is also its ETag.',
+  json: StoredTopology,
+}
 const A_PAGE = { 200: { description: 'A page of topologies.', json: pageOf(StoredTopology) } }
 
 function tagged(topology: StoredTopology, status = 200): Response {
@@ -30,7 +33,8 @@ export const topologyRoutes: KeyedRoute[] = [
     summary: 'Save a new topology',
     body: DOCUMENT,
     answers: { 201: THE_TOPOLOGY },
-    handle: async ({ deps, principal, text }) => tagged(await topologies.createTopology(deps, principal, await text()), 201),
+    handle: async ({ deps, principal, text }) =>
+      tagged(await topologies.createTopology(deps, principal, await text()), 201),
   },
   {
     method: 'post',
@@ -38,8 +42,11 @@ export const topologyRoutes: KeyedRoute[] = [
     operationId: 'validateTopology',
     summary: 'Check a topology without saving it',
     body: DOCUMENT,
-    answers: { 200: { description: 'It is valid. If it is not, the answer is 422.', json: Validation } },
-    handle: async ({ deps, principal, text }) => topologies.validateTopology(deps, principal, await text()),
+    answers: {
+      200: { description: 'It is valid. If it is not, the answer is 422.', json: Validation },
+    },
+    handle: async ({ deps, principal, text }) =>
+      topologies.validateTopology(deps, principal, await text()),
   },
   {
     method: 'get',
@@ -47,14 +54,17 @@ export const topologyRoutes: KeyedRoute[] = [
     operationId: 'getTopology',
     summary: 'Read a topology',
     answers: { 200: THE_TOPOLOGY },
-    handle: async ({ deps, principal, id }) => tagged(await topologies.getTopology(deps, principal, id)),
+    handle: async ({ deps, principal, id }) =>
+      tagged(await topologies.getTopology(deps, principal, id)),
   },
   {
     method: 'put',
     path: '/v1/topologies/{id}',
     operationId: 'updateTopology',
     summary: 'Save the next version of a topology',
-    headers: z.object({ 'if-match': z.string().optional().describe('The version that you edited.') }),
+    headers: z.object({
+      'if-match': z.string().optional().describe('The version that you edited.'),
+    }),
     body: DOCUMENT,
     answers: { 200: THE_TOPOLOGY },
     handle: async ({ c, deps, principal, id, text }) => {

@@ -1,5 +1,5 @@
 import * as z from 'zod'
-import { labelAt } from '../blind.ts'
+import { labelAt } from '../../contract/node.ts'
 import { type Expectation, type OutputContract, rosterFault } from './contract.ts'
 
 const Scores = z.object({

@@ -1,0 +1,92 @@
+/**
+ * Cloudflare's limits, which local workerd does not enforce. Breaking one throws, and is logged
+ * under `platform.limit`, which fails the test file even if the engine swallowed the error.
+ */
+export const PLATFORM = {
+  rowBytes: 2_000_000,
+  statementBytes: 100_000,
+  parameters: 100,
+  compoundTerms: 5,
+  queriesPerInvocation: 1000,
+}
+
+export interface Fault {
+  /** Part of the SQL that it strikes. */
+  match: string
+  times: number
+  /** `lost` runs the query and loses the answer. `hang` never answers, and does not run it. */
+  how: 'refused' | 'lost' | 'hang' | 'hang-after'
+}
+
+export const faults: Fault[] = []
+
+const encoder = new TextEncoder()
+const bytesOf = (value) =>
+  encoder.encode(typeof value === 'string' ? value : JSON.stringify(value)).length
+
+function within(limit: keyof typeof PLATFORM, amount: number, where: string) {
+  if (amount <= PLATFORM[limit]) return
+  console.error(JSON.stringify({ level: 'error', event: 'platform.limit', limit, amount, where }))
+  throw new Error(`Cloudflare limits ${limit} to ${PLATFORM[limit]}, and this has ${amount}.`)
+}
+
+/** D1 as Cloudflare runs it. `invocation.queries` is its count, to be reset by whoever invokes. */
+export function strictD1(db, invocation = { queries: 0 }) {
+  async function send(texts: string[], run: () => Promise<unknown>) {
+    within('queriesPerInvocation', ++invocation.queries, texts[0].slice(0, 80))
+    const fault = faults.find(
+      ({ match, times }) => times > 0 && texts.some((text) => text.includes(match)),
+    )
+    if (!fault) return run()
+    fault.times--
+    if (fault.how === 'lost' || fault.how === 'hang-after') await run()
+    console.log(JSON.stringify({ level: 'info', event: 'fault.struck' }))
+    if (fault.how.startsWith('hang')) await scheduler.wait(600_000)
+    throw new Error('D1_ERROR: Network connection lost.')
+  }
+  const wrap = (text: string, real) => ({
+    text,
+    real,
+    bind(...values) {
+      within('parameters', values.length, text.slice(0, 80))
+      within(
+        'rowBytes',
+        values.reduce((sum, value) => sum + bytesOf(value), 0),
+        text.slice(0, 80),
+      )
+      return wrap(text, real.bind(...values))
+    },
+    ...Object.fromEntries(
+      ['all', 'raw', 'run', 'first'].map((method) => [
+        method,
+        (...args) => send([text], () => real[method](...args)),
+      ]),
+    ),
+  })
+  return {
+    prepare(text: string) {
+      within('statementBytes', bytesOf(text), text.slice(0, 80))
+      within(
+        'compoundTerms',
+        text.split(/\b(?:union|intersect|except)\b/i).length,
+        text.slice(0, 80),
+      )
+      return wrap(text, db.prepare(text))
+    },
+    batch: (all) =>
+      send(
+        all.map(({ text }) => text),
+        () => db.batch(all.map(({ real }) => real)),
+      ),
+  }
+}
+
+/** An object's values are stored by V8, which takes two bytes a unit for text that is not Latin-1. */
+export function limitStorage(kv) {
+  const put = kv.put.bind(kv)
+  kv.put = (key: string, value) => {
+    const stored = typeof value === 'string' ? value : JSON.stringify(value)
+    within('rowBytes', key.length + stored.length * 2, key)
+    put(key, value)
+  }
+}

@@ -1,5 +1,5 @@
 import { createParser } from 'eventsource-parser'
-import { clip, messageOf } from '../contract/text.ts'
+import { messageOf } from '../contract/text.ts'
 import type { ModelRequest, Reply } from '../engine/provider.ts'
 import { Draft, TOO_LARGE } from './draft.ts'
 import {
@@ -25,7 +25,7 @@ function notAStream(body: string): Ending | undefined {
   if ((parsed as { error?: unknown }).error) return streamError(parsed)
   return {
     outcome: 'bad_request',
-    message: `The server must stream server-sent events, but it answered: ${clip(body.trim(), 120)}`,
+    message: `The server must stream server-sent events, but it answered: ${body.trim()}`,
   }
 }
 
@@ -76,7 +76,9 @@ async function receive(
     request.onOpen()
     if (reader) await read(reader, draft, wire.listen(draft))
   } catch (error) {
-    brokeOff = `The stream broke: ${messageOf(error)}`
+    // A parser's message quotes a scrap of its input, where half a secret would go unnoticed.
+    const why = error instanceof SyntaxError ? 'An event was not JSON.' : messageOf(error)
+    brokeOff = `The stream broke. ${why}`
     draft.flush()
   }
   if (reader && draft.done) {

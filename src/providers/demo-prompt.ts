@@ -1,5 +1,6 @@
 import { clip } from '../contract/text.ts'
 import type { ModelRequest } from '../engine/provider.ts'
+import { parseBody } from './failure.ts'
 
 interface Fenced {
   /** The first attribute: an input's node, a candidate's label or a source's id. */
@@ -30,7 +31,7 @@ export function hash(text: string): number {
 
 /** Takes the fenced parts out of a prompt, in one pass. */
 function unfence(text: string): { parts: (Fenced & { tag: string })[]; rest: string } {
-  const opening = /<((input|candidate|source)(?:-\d+)?) \w+="([^"\n]{0,2000})"[^<>\n]{0,2000}>/g
+  const opening = /<((input|candidate|source)(?:-\d+)?) \w+=("(?:[^"\\\n<]|\\.)*")[^<>\n]*>/g
   const parts = []
   let rest = ''
   let from = 0
@@ -38,7 +39,7 @@ function unfence(text: string): { parts: (Fenced & { tag: string })[]; rest: str
     const [, fence, tag = '', name = ''] = match
     const end = text.indexOf(`</${fence}>`, opening.lastIndex)
     if (end < 0) break
-    parts.push({ tag, name, text: text.slice(opening.lastIndex, end) })
+    parts.push({ tag, name: String(parseBody(name)), text: text.slice(opening.lastIndex, end) })
     rest += text.slice(from, match.index)
     from = end + `</${fence}>`.length
     opening.lastIndex = from

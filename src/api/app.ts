@@ -2,6 +2,8 @@ import { Hono } from 'hono'
 import { Problem } from '../contract/problem.ts'
 import type { Env } from '../env.ts'
 import { consoleApp } from './console.ts'
+import { mcpRoute } from './mcp.ts'
+import { isOpenAiPath, openAiRefusal, openAiRoutes } from './openai.ts'
 import { asProblem, problemResponse } from './problems.ts'
 import { type Route, serve } from './route.ts'
 import { flightRoutes } from './routes/flights.ts'
@@ -20,6 +22,8 @@ const ROUTES: Route[] = [
   ...settingRoutes,
   ...keyRoutes,
   ...runnerRoutes,
+  ...openAiRoutes,
+  mcpRoute,
 ]
 
 export const app = new Hono<{ Bindings: Env }>()
@@ -53,4 +57,6 @@ app.notFound(() =>
     new Problem('not_found', 'There is no such route. /openapi.json lists them all.'),
   ),
 )
-app.onError((error) => problemResponse(asProblem(error)))
+app.onError((error, c) =>
+  (isOpenAiPath(c.req.path) ? openAiRefusal : problemResponse)(asProblem(error)),
+)

@@ -10,9 +10,7 @@ const HEADERS = { accept: 'text/*, application/json, */*;q=0.1', 'user-agent': '
 
 export function fetchUrl(allowedHosts: string[]): UnnamedTool {
   return defineTool({
-    description:
-      'Fetches a web page or a text file and returns its text. To quote it as evidence, give the ' +
-      `url, exactly as you wrote it here, as the source. ${reach(allowedHosts)}`,
+    description: `Fetches a web page or a text file and returns its text. ${reach(allowedHosts)}`,
     args: z.strictObject({
       url: z.url({ protocol: /^https?$/, error: 'Give a whole http or https address.' }).max(2048),
       offset: z.int().min(0).default(0).describe('Where to read on from, in a text that was cut.'),

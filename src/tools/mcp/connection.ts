@@ -3,11 +3,13 @@ import * as z from 'zod'
 import type { ToolResult } from '../../contract/node.ts'
 import type { Tool, Toolbox } from '../../engine/toolbox.ts'
 import { withDeadline, within } from '../deadline.ts'
+import { checkArguments } from '../define.ts'
 import { MCP } from '../limits.ts'
 import type { McpServer } from './servers.ts'
 import { Transport } from './transport.ts'
 
-const Arguments = z.record(z.string(), z.unknown())
+/** The server checks the rest. */
+const Arguments = z.record(z.string(), z.unknown(), 'Send a JSON object.')
 
 /** One server's tools, under the server's own names for them. */
 export async function connect(
@@ -39,16 +41,13 @@ export async function connect(
 
 function asTool(client: Client, server: string, tool: McpTool): Tool {
   const source = `mcp:${server}/${tool.name}`
-  const citing = `To quote its result as evidence, give "${source}" as the source.`
   return {
     name: tool.name,
-    description: `${tool.description ?? tool.title ?? ''}\n${citing}`.trim(),
+    description: tool.description || tool.title || tool.name,
     parameters: { properties: {}, ...tool.inputSchema },
     async run(args, signal): Promise<ToolResult> {
-      const parsed = Arguments.safeParse(args)
-      if (!parsed.success) throw new Error('Bad arguments: send a JSON object.')
       const result = await client.callTool(
-        { name: tool.name, arguments: parsed.data },
+        { name: tool.name, arguments: checkArguments(Arguments, args) },
         { signal, timeout: MCP.callTimeoutMs, toolDefinition: tool },
       )
       const output = textOf(result)

@@ -5,7 +5,7 @@ import { SANDBOX } from '../limits.ts'
 import { type Command, type Finished, runProcess } from './process.ts'
 
 /** How long a container outlives the last sign of life from its flight. */
-export const LEASE_MS = 5 * 60_000
+const LEASE_MS = 5 * 60_000
 /** How long a flight that comes back after its lease ended is still told what it lost. */
 const MEMORY_MS = 24 * 60 * 60_000
 const PROBE_MS = 250
@@ -39,12 +39,13 @@ export class Sandbox extends DurableObject<unknown> {
     }
   }
 
-  /** The node is still running. */
-  async renew(): Promise<void> {
-    if (this.state !== 'live') return
+  /** The node is still running. Says how long that holds good. */
+  async renew(): Promise<number> {
+    if (this.state !== 'live') return this.leaseMs
     await this.ctx.storage.setAlarm(Date.now() + this.leaseMs)
     // Otherwise the container stops when this object is evicted, as it is while a model thinks.
     if (this.container.running) await this.container.setInactivityTimeout(this.leaseMs)
+    return this.leaseMs
   }
 
   /** The node has ended. The alarm goes last, so that it makes up for a failure here. */

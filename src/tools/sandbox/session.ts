@@ -1,6 +1,9 @@
 import type { ToolResult } from '../../contract/node.ts'
-import { LEASE_MS, type Sandbox } from './object.ts'
+import type { Sandbox } from './object.ts'
 import type { Command } from './process.ts'
+
+const BEATS_PER_LEASE = 5
+const RETRY_MS = 10_000
 
 /** A node's hold on its container, from the flight's side. */
 export interface SandboxSession {
@@ -17,11 +20,16 @@ export function openSandbox(
   if (!namespace) throw new Error('This deployment has no sandbox. See docs/tools.md.')
   // A stub stays broken once its object has restarted, so each call takes a new one.
   const object = (): DurableObjectStub<Sandbox> => namespace.getByName(`${flightId}/${nodeId}`)
-  // The next beat makes up for one that fails, and the object's alarm for a close that fails.
-  const renew = (): Promise<unknown> => Promise.allSettled([object().renew()])
-  const heartbeat = setInterval(renew, LEASE_MS / 5)
-  // After a restart of the flight's object, some of the lease is already spent.
-  let queue = renew()
+  let closed = false
+  let heartbeat: ReturnType<typeof setTimeout> | null = null
+  const beat = async (): Promise<void> => {
+    const leaseMs = await object()
+      .renew()
+      .catch(() => null)
+    if (!closed) heartbeat = setTimeout(beat, leaseMs ? leaseMs / BEATS_PER_LEASE : RETRY_MS)
+  }
+  // At once, because after a restart of the flight's object some of the lease is already spent.
+  let queue: Promise<unknown> = beat()
 
   return {
     async run(command, signal): Promise<ToolResult> {
@@ -35,7 +43,9 @@ export function openSandbox(
       return { output: output || '(no output)', isError: false }
     },
     async close(): Promise<void> {
-      clearInterval(heartbeat)
+      closed = true
+      if (heartbeat !== null) clearTimeout(heartbeat)
+      // The object's own alarm makes up for a close that fails.
       await Promise.allSettled([object().close()])
     },
   }

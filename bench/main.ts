@@ -2,11 +2,19 @@ import { availableParallelism, cpus, totalmem } from 'node:os'
 import { Argument, Command } from 'commander'
 import { Bench, type Settings, type Suite } from './harness/bench.ts'
 import { startMock } from './mock/mock.ts'
+import { consoleLoad } from './suites/console.ts'
+import { cost } from './suites/cost.ts'
 import { council } from './suites/council.ts'
 import { crowd } from './suites/crowd.ts'
 import { debate, framed, live } from './suites/debate.ts'
+import { features } from './suites/features.ts'
+import { heap } from './suites/heap.ts'
 import { nodes } from './suites/nodes.ts'
 import { path } from './suites/path.ts'
+import { profile } from './suites/profile.ts'
+import { runner } from './suites/runner.ts'
+import { startup } from './suites/startup.ts'
+import { stored } from './suites/stored.ts'
 
 const SUITES: Record<string, [title: string, suite: Suite]> = {
   debate: ['Debate on an instant provider', debate],
@@ -15,7 +23,15 @@ const SUITES: Record<string, [title: string, suite: Suite]> = {
   path: ['Time over the critical path', path],
   council: ['A council of nine with heavy tails', council],
   nodes: ['Time per node', nodes],
+  stored: ['A full database', stored],
   crowd: ['Many flights in the air', crowd],
+  heap: ['Heap for the largest flights', heap],
+  cost: ['Writes and cost per flight', cost],
+  features: ['Features through each door', features],
+  runner: ['Runner pick-up', runner],
+  startup: ['Start-up', startup],
+  console: ['Console load', consoleLoad],
+  profile: ["The worker's profile", profile],
 }
 
 const command = new Command('npm run bench --')

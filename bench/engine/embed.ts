@@ -5,12 +5,25 @@ import { connect, type Engine, ROOT, variablesFor } from './engine.ts'
 
 export interface Embedded extends Engine {
   miniflare: Miniflare
+  database: Awaited<ReturnType<Miniflare['getD1Database']>>
+}
+
+function showErrors({ level, message }: { level: string; message: string }): void {
+  if (level === 'error') console.error(message)
 }
 
 /** The host that `flight serve` runs, for suites that need its database or its inspector. */
 export async function embed(bench: Bench, overrides?: HostOptions['overrides']): Promise<Embedded> {
   const variables = variablesFor(bench)
-  const host = await startHost({ root: ROOT, dir: bench.folder(), port: 0, variables, overrides })
+  const host = await startHost({
+    root: ROOT,
+    dir: bench.folder(),
+    port: 0,
+    variables,
+    overrides: { handleStructuredLogs: showErrors, ...overrides },
+  })
   bench.afterwards(host.stop)
-  return { ...(await connect(host.url, variables, host.stop)), miniflare: host.miniflare }
+  const { url, miniflare, stop } = host
+  const database = await miniflare.getD1Database('DB')
+  return { ...(await connect(url, variables, stop)), miniflare, database }
 }

@@ -14,7 +14,7 @@ export interface Engine {
   client: FlightClient
   /** For setting up. */
   admin: FlightClient
-  clientFor(scope: Scope): Promise<FlightClient>
+  keyFor(scope: Scope): Promise<string>
   stop(): Promise<void>
 }
 
@@ -50,7 +50,7 @@ export async function connect(
     key,
     client: new FlightClient({ url, key }),
     admin,
-    clientFor: async (scope) => new FlightClient({ url, key: await keyFor(scope) }),
+    keyFor,
     stop,
   }
 }

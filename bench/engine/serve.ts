@@ -1,35 +1,42 @@
 import { join } from 'node:path'
 import { createInterface } from 'node:readline'
-import { execaNode, type Options, type ResultPromise } from 'execa'
+import { execa, type ResultPromise } from 'execa'
 import type { Bench } from '../harness/bench.ts'
 import { connect, type Engine, ROOT, variablesFor } from './engine.ts'
 
-type Command = ResultPromise<{ node: true }>
+type Command = ResultPromise<{ extendEnv: false }>
 
-/** Runs the built `flight` with only `env`, so that no real provider's key can reach it. */
-export function flight(args: string[], env: Record<string, string>, options?: Options): Command {
-  const main = join(ROOT, 'dist/cli/main.js')
-  return execaNode(main, args, {
+/** Runs the built `flight` without the shell's variables, so no real provider's key reaches it. */
+export function flight(
+  args: string[],
+  variables: Record<string, string>,
+  options?: { input?: string; cwd?: string },
+): Command {
+  const env = { PATH: process.env.PATH, ...variables }
+  return execa(process.execPath, [join(ROOT, 'dist/cli/main.js'), ...args], {
     ...options,
     env,
     extendEnv: false,
-    nodeOptions: [],
-    ipc: false,
-  }) as Command
+  })
+}
+
+/** Keeps a lasting command until the suite ends. Returns a way to stop it sooner. */
+export function stopAfterwards(bench: Bench, command: Command): () => Promise<void> {
+  const ended = Promise.allSettled([command])
+  const stop = async (): Promise<void> => {
+    command.kill()
+    await ended
+  }
+  bench.afterwards(stop)
+  return stop
 }
 
 /** Starts `flight serve` as a user would. With no `dir`, its storage is new. */
 export async function serve(bench: Bench, dir: string = bench.folder()): Promise<Engine> {
   const variables = variablesFor(bench)
-  const server = flight(['serve', '--port', '0', '--dir', dir], variables, {
-    stderr: 'inherit',
-    reject: false,
-  })
-  const stop = async (): Promise<void> => {
-    server.kill()
-    await server
-  }
-  bench.afterwards(stop)
+  const server = flight(['serve', '--port', '0', '--dir', dir], variables)
+  const stop = stopAfterwards(bench, server)
+  server.stderr.on('data', (text) => process.stderr.write(text))
   const url = await new Promise<string>((resolve, reject) => {
     createInterface(server.stdout).on('line', (line) => {
       const [address] = /http:\/\/127\.0\.0\.1:\d+/.exec(line) ?? []

@@ -1,4 +1,4 @@
-import type { Topology } from '../../src/client/index.ts'
+import type { NodeDefinition, Topology } from '../../src/contract/topology.ts'
 import type { Graph } from '../harness/graph.ts'
 import type { Engine } from './engine.ts'
 import { graphOf } from './fly.ts'
@@ -18,6 +18,10 @@ function pipeline(name: string, count: number, next: (index: number) => number):
       payloadKey: 'draft',
     })),
   }
+}
+
+export function solo(id: string, node: Partial<NodeDefinition>): Topology {
+  return { id, name: id, kind: 'solo', nodes: [{ nodeId: 'worker', role: 'worker', ...node }] }
 }
 
 export function deep(count: number): Topology {

@@ -1,3 +1,6 @@
+import assert from 'node:assert/strict'
+import { median } from './stats.ts'
+
 /** How hard and how long to repeat an action. It ends once both `count` and `seconds` are met. */
 export interface Load {
   count: number
@@ -32,4 +35,13 @@ export async function drive<T>(
   }
   await Promise.all(Array.from({ length: concurrency }, lane))
   return { each, perSecond: (each.length * 1000) / (performance.now() - began) }
+}
+
+/** The median time of an action that must give `expected` every time. */
+export async function typical<T>(
+  load: Load,
+  action: () => Promise<T>,
+  expected: T,
+): Promise<number> {
+  return median((await drive(load, action, (result) => assert.equal(result, expected))).each)
 }

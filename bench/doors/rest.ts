@@ -1,0 +1,13 @@
+import type { Engine } from '../engine/engine.ts'
+import { resultOf, TO_THE_END } from '../engine/fly.ts'
+import type { Door } from './door.ts'
+
+export function restDoor({ client }: Engine): Door {
+  return {
+    run: async (request) => resultOf(await client.launch(request, TO_THE_END)),
+    ultra: async (request) => resultOf(await client.ultra(request, TO_THE_END)),
+    fork: async (id, from) => resultOf(await client.fork(id, { from }, TO_THE_END)),
+    read: async (id) => resultOf(await client.flight(id)),
+    validate: async (document) => (await client.validateTopology(document)).topology.id,
+  }
+}

@@ -1,0 +1,38 @@
+import type { Counts } from './counts.ts'
+
+/** Workers Paid, in USD per million, past the monthly allowances. `docs/performance.md` has the sources. */
+const PRICE = {
+  workerRequest: 0.3,
+  workerCpuMs: 0.02,
+  objectRequest: 0.15,
+  objectGbSecond: 12.5,
+  rowRead: 0.001,
+  rowWritten: 1,
+}
+
+/** An object is billed for this much memory, whatever it uses. */
+const OBJECT_GB = 0.128
+const D1_USD_PER_GB_MONTH = 0.75
+
+/** The part of the bill for a million flights that does not depend on the models' speed. */
+export function fixedUsd(perFlight: Counts, cpuMs: number): number {
+  const written =
+    perFlight.d1RowsWritten + perFlight.objectRowsWritten + perFlight.objectRowsDeleted
+  return (
+    PRICE.workerRequest +
+    PRICE.workerCpuMs * cpuMs +
+    PRICE.objectRequest * perFlight.objectRequests +
+    PRICE.rowRead * perFlight.d1RowsRead +
+    PRICE.rowWritten * written
+  )
+}
+
+/** What a million flights pay for their objects to stay awake this long. */
+export function durationUsd(seconds: number): number {
+  return PRICE.objectGbSecond * OBJECT_GB * seconds
+}
+
+/** What it costs to keep a million flights of this size for a month. */
+export function storageUsd(bytes: number): number {
+  return (D1_USD_PER_GB_MONTH * bytes) / 1000
+}

@@ -1,0 +1,70 @@
+import assert from 'node:assert/strict'
+import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { buildWorker } from '../../scripts/build-worker.ts'
+import { embed } from '../engine/embed.ts'
+import { ROOT } from '../engine/engine.ts'
+import { resultOf, TASK, TO_THE_END } from '../engine/fly.ts'
+import type { Suite } from '../harness/bench.ts'
+import { typical } from '../harness/load.ts'
+import { table } from '../harness/table.ts'
+import { COUNTS_PATH, type Counts } from '../meter/counts.ts'
+import { durationUsd, fixedUsd, storageUsd } from '../meter/prices.ts'
+import { prose } from '../mock/replies.ts'
+
+const TOPOLOGIES = { 'solo-v1': prose(), 'pair-v1': 'approved', 'debate-v1': prose() }
+
+interface Bill extends Counts {
+  bytes: number
+  /** A whole instant flight, which is more than the CPU time of its worker. */
+  ms: number
+}
+
+const LINES: Record<string, (bill: Bill) => number> = {
+  'D1 round trips': (bill) => bill.d1Queries,
+  'D1 rows read': (bill) => bill.d1RowsRead,
+  'D1 rows written, indexes included': (bill) => bill.d1RowsWritten,
+  'D1 growth, kB': (bill) => bill.bytes / 1000,
+  'Flights in a 10 GB database': (bill) => Math.round(1e7 / bill.bytes) * 1000,
+  'Object requests': (bill) => bill.objectRequests,
+  'Object rows written, alarms included': (bill) => bill.objectRowsWritten,
+  'Object rows deleted at the end': (bill) => bill.objectRowsDeleted,
+  'USD per million flights: requests, CPU and rows': (bill) => fixedUsd(bill, bill.ms),
+  'USD per million flights: each minute in the air': () => durationUsd(60),
+  'USD per million flights: each month stored': (bill) => storageUsd(bill.bytes),
+}
+
+/** What a flight asks of Cloudflare's storage, and what that comes to at list prices. */
+export const cost: Suite = async (bench) => {
+  const built = bench.folder()
+  await buildWorker(join(ROOT, 'bench/meter/worker.ts'), built, {})
+  const { url, client, database } = await embed(bench, { scriptPath: join(built, 'index.js') })
+  const counted = async (): Promise<Counts> => {
+    // An object empties itself just after it has answered.
+    await sleep(200)
+    return (await fetch(url + COUNTS_PATH)).json() as Promise<Counts>
+  }
+  const size = async (): Promise<number> =>
+    (await database.prepare('select 1').run()).meta.size_after
+
+  const count = bench.size(100, 20)
+  const bills: Bill[] = []
+  for (const [topologyId, expected] of Object.entries(TOPOLOGIES)) {
+    const fly = async (): Promise<string> =>
+      resultOf(await client.launch({ task: TASK, topologyId }, TO_THE_END))
+    await fly()
+    await counted()
+    const before = await size()
+    const ms = await typical({ count }, fly, expected)
+    const totals = Object.entries({ ...(await counted()), bytes: (await size()) - before })
+    for (const [name, total] of totals) assert(total > 0, `the meter has lost sight of ${name}`)
+    bills.push({
+      ...Object.fromEntries(totals.map(([name, total]) => [name, total / count])),
+      ms,
+    } as Bill)
+  }
+  return table(
+    ['Per flight', ...Object.keys(TOPOLOGIES).map((id) => `\`${id}\``)],
+    Object.entries(LINES).map(([name, read]) => [name, ...bills.map(read)]),
+  )
+}

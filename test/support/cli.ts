@@ -71,3 +71,13 @@ export class Shell {
     rmSync(this.home, { recursive: true, force: true, maxRetries: 3 })
   }
 }
+
+/** A process that has died but has not been collected by its parent counts as gone. */
+export async function isRunning(pid: number | string): Promise<boolean> {
+  const { stdout } = await execa({ reject: false })`ps -o stat= -p ${pid}`
+  return /^\s*[^Z\s]/.test(stdout)
+}
+
+export async function untilGone(pids: (number | string)[]): Promise<void> {
+  for (const pid of pids) await until(async () => !(await isRunning(pid)))
+}

@@ -4,7 +4,6 @@ import { execa } from 'execa'
 import pidtree from 'pidtree'
 import { LIMITS } from '../../contract/limits.ts'
 import { tether } from '../tether.ts'
-import type { Agent } from './config.ts'
 import { TOO_LARGE, type Workspace } from './workspace.ts'
 
 /** How long a process gets to end by itself, and a pipe to close, before it is forced. */
@@ -30,6 +29,8 @@ async function killTree(pid: number, exited: Promise<unknown>): Promise<void> {
 }
 
 export interface Run {
+  program: string
+  args: string[]
   env: Record<string, string>
   prompt: string
   workspace: Workspace
@@ -37,9 +38,9 @@ export interface Run {
 }
 
 /** The agent's standard output. Throws if it fails, and leaves nothing of it running. */
-export async function runCommand(agent: Agent, run: Run): Promise<string> {
+export async function runCommand(run: Run): Promise<string> {
   run.signal.throwIfAborted()
-  const child = execa(agent.program, agent.args, {
+  const child = execa(run.program, run.args, {
     cwd: run.workspace.folder,
     env: run.env,
     extendEnv: false,

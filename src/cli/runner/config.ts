@@ -26,6 +26,7 @@ const AgentConfig = z.strictObject({
   command: z
     .array(Word, 'Write the command as a list, such as [claude, -p]. No shell reads it.')
     .min(1, 'Name a program.'),
+  modelFlag: z.string().min(1).nullish(),
   repository: z.string().min(1).nullish(),
   ref: z.string().min(1).nullish(),
   slots: z.int().min(1).max(256).nullish(),
@@ -42,6 +43,7 @@ export interface Agent {
   name: string
   program: string
   args: string[]
+  modelFlag: string | null
   repository: { path: string; ref: string } | null
   slots: number
   env: string[]
@@ -68,8 +70,15 @@ async function agentOf(
     : null
   if (repository) await commitOf(repository).catch((error) => fault('repository', messageOf(error)))
   else if (config.ref) fault('ref', 'A ref needs a repository.')
-  const slots = config.slots ?? DEFAULT_SLOTS
-  return { name, program: resolve(program ?? ''), args, repository, slots, env: config.env ?? [] }
+  return {
+    name,
+    program: resolve(program ?? ''),
+    args,
+    modelFlag: config.modelFlag ?? null,
+    repository,
+    slots: config.slots ?? DEFAULT_SLOTS,
+    env: config.env ?? [],
+  }
 }
 
 export async function loadAgents(file: string): Promise<Agent[]> {

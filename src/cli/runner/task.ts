@@ -44,6 +44,15 @@ function withDiff(output: string, diff: string): string {
   return `${output.trimEnd()}\n\n${fence}diff\n${diff}${fence}\n`.trimStart()
 }
 
+/** The model comes from a request, so it is joined to its flag and cannot pose as another. */
+function argumentsOf({ args, modelFlag }: Agent, lease: Lease): string[] {
+  const { model } = lease
+  if (model === null) return args
+  if (modelFlag) return [...args, `${modelFlag}=${model.slice(model.indexOf('/') + 1)}`]
+  log('warning', `The seat names ${model}, but this agent has no modelFlag to take it.`, lease)
+  return args
+}
+
 /** Does a lease's work in a workspace of its own. */
 export async function perform(
   agent: Agent,
@@ -55,7 +64,14 @@ export async function perform(
     const work = await inWorkspace(
       agent.repository,
       async (workspace) => {
-        const printed = await runCommand(agent, { env, prompt: lease.prompt, workspace, signal })
+        const printed = await runCommand({
+          program: agent.program,
+          args: argumentsOf(agent, lease),
+          env,
+          prompt: lease.prompt,
+          workspace,
+          signal,
+        })
         return lease.structured ? printed : withDiff(printed, await workspace.diff())
       },
       (error) => log('leftover', messageOf(error), lease),

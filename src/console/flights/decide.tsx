@@ -1,15 +1,18 @@
 import type { VNode } from 'preact'
 import type { Flight, Wait } from '../../contract/flight.ts'
 import { Vote } from '../../contract/outputs.ts'
+import type { VoteRule } from '../../contract/plan.ts'
 import { useAction, useDraft } from '../hooks.ts'
 import { useMay, useSession } from '../session.ts'
 import { Form, TextField } from '../ui/form.tsx'
 import { Icon } from '../ui/icon.tsx'
-import { useSome, When } from '../ui/page.tsx'
+import { Fold, useSome, When } from '../ui/page.tsx'
 import { Failure, Needs, Notice } from '../ui/states.tsx'
+import { Prose } from '../ui/text.tsx'
 import { Ballots } from './ballots.tsx'
 import { Inputs } from './inputs.tsx'
 import { nodeOf } from './nodes.tsx'
+import { Output } from './output.tsx'
 
 interface Props {
   flight: Flight
@@ -49,6 +52,18 @@ function Ballot({ flight, wait }: Props): VNode {
   )
 }
 
+function Split({ flight }: { flight: Flight }): VNode {
+  const work = nodeOf(flight, (flight.rule as VoteRule).work)
+  return (
+    <>
+      <Fold summary={work ? `The work of ${work.nodeId}` : 'The task'} open>
+        {work ? <Output node={work} /> : <Prose text={flight.task} />}
+      </Fold>
+      <Ballots flight={flight} />
+    </>
+  )
+}
+
 function Decision({ flight, wait }: Props): VNode {
   const { me } = useSession()
   const mayDecide = useMay('decide')
@@ -63,7 +78,7 @@ function Decision({ flight, wait }: Props): VNode {
           Expires <When at={wait.deadline} />. Silence never approves.
         </span>
       </header>
-      {node ? <Inputs flight={flight} node={node} /> : <Ballots flight={flight} />}
+      {node ? <Inputs flight={flight} node={node} /> : <Split flight={flight} />}
       {!mayDecide && <Needs scope="decide" to="approve or reject" />}
       {mayDecide && invited && <Ballot flight={flight} wait={wait} />}
       {mayDecide && !invited && (

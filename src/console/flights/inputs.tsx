@@ -1,19 +1,16 @@
 import type { VNode } from 'preact'
 import type { Flight } from '../../contract/flight.ts'
-import type { FlightNode } from '../../contract/node.ts'
+import { type FlightNode, labelAt } from '../../contract/node.ts'
 import { Status, Tag } from '../ui/badge.tsx'
 import { Fold, useSome } from '../ui/page.tsx'
 import { Prose } from '../ui/text.tsx'
 import { nodeOf } from './nodes.tsx'
 import { Output } from './output.tsx'
 
-/** A, B, … Z, AA, as a judge is shown them. */
-function labelAt(at: number): string {
-  return `${at < 26 ? '' : labelAt(Math.floor(at / 26) - 1)}${String.fromCharCode(65 + (at % 26))}`
-}
-
 /** What a node was given. A judge's candidates are in the order, and under the labels, that it saw. */
 export function Inputs({ flight, node }: { flight: Flight; node: FlightNode }): VNode {
+  // Somebody who must decide should have the work in front of them.
+  const deciding = node.actor === 'person' && node.status === 'waiting' && node.inputs.length <= 2
   const shown = node.shown ?? []
   const [inputs, more] = useSome(
     [
@@ -26,7 +23,7 @@ export function Inputs({ flight, node }: { flight: Flight; node: FlightNode }): 
   )
   return (
     <div class="folds">
-      <Fold summary="The task">
+      <Fold summary="The task" open={deciding && node.inputs.length === 0}>
         <Prose text={flight.task} />
       </Fold>
       {inputs.map(({ fromNode, label }) => {
@@ -38,7 +35,7 @@ export function Inputs({ flight, node }: { flight: Flight; node: FlightNode }): 
           </>
         )
         return (
-          <Fold key={`${fromNode}\n${label}`} summary={summary}>
+          <Fold key={`${fromNode}\n${label}`} summary={summary} open={deciding}>
             <Output node={parent} />
           </Fold>
         )

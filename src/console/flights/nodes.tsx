@@ -36,7 +36,7 @@ export function cardOf(node: FlightNode): Card {
     caption: whoFills(node),
     state,
     tone: toneOf(state),
-    text: node.draft ?? node.error?.message ?? ballotOf(node)?.reason ?? node.output ?? '',
+    text: draftOf(node) ?? node.error?.message ?? ballotOf(node)?.reason ?? node.output ?? '',
     streaming: node.draft !== undefined,
   }
 }
@@ -47,4 +47,23 @@ export function NodeLink({ id }: { id: string }): VNode {
       {id}
     </a>
   )
+}
+
+/** How much of a growing reply stays in view. All of it is there once it is complete. */
+const DRAFT_TAIL = 4000
+
+/** The end of what a node is writing. A structured reply comes as JSON, of which this is the words. */
+export function draftOf({ draft, contract }: FlightNode): string | undefined {
+  if (draft === undefined) return undefined
+  // The cut moves seldom, so that lines stay put while more words arrive.
+  const start = Math.max(0, Math.floor(draft.length / DRAFT_TAIL) - 1) * DRAFT_TAIL
+  const tail = `${start > 0 ? '…' : ''}${draft.slice(start)}`
+  if (contract === 'text') return tail
+  return tail
+    .replace(/\\n|"\s*\}\s*\]?,?/g, '\n')
+    .replace(/"?\s*,\s*"\w+":\s*\[?"?/g, ' · ')
+    .replace(/\s*\{\s*"\w+":\s*\[?"?/g, '\n')
+    .replace(/^\s*"\w+":\s*\[?"?/gm, '')
+    .replaceAll('\\"', '"')
+    .trimStart()
 }

@@ -5,10 +5,7 @@ import { Status } from '../ui/badge.tsx'
 import { Fold, useSome } from '../ui/page.tsx'
 import { Notice } from '../ui/states.tsx'
 import { Prose } from '../ui/text.tsx'
-import { ballotOf, NodeLink, scoresOf } from './nodes.tsx'
-
-/** How much of a growing reply stays in view. All of it is there once it is complete. */
-const DRAFT_TAIL = 4000
+import { ballotOf, draftOf, NodeLink, scoresOf } from './nodes.tsx'
 
 export interface Entry {
   head: VNode | string
@@ -87,13 +84,12 @@ function idleNote({ status, agent }: FlightNode): string {
 
 /** What a node has said so far, in the shape of its output contract. */
 export function Output({ node }: { node: FlightNode }): VNode {
-  const { draft, error, output, data } = node
+  const { error, output, data } = node
+  const draft = draftOf(node)
   if (draft !== undefined) {
     return (
       <div class="draft">
-        <div class="plain">
-          {draft.length > DRAFT_TAIL ? `…${draft.slice(-DRAFT_TAIL)}` : draft}
-        </div>
+        <div class="plain">{draft}</div>
       </div>
     )
   }

@@ -17,7 +17,7 @@ export interface Card {
 }
 
 export const CARD_SIZES = {
-  line: { width: 124, height: 26 },
+  line: { width: 118, height: 26 },
   plain: { width: 168, height: 52 },
   full: { width: 216, height: 108 },
 } satisfies Record<string, Size>
@@ -29,9 +29,8 @@ const WRAP = /\S.{0,28}(?= |$)|\S{29}/gu
 function linesOf({ text = '', streaming }: Card): string[] {
   const start = streaming ? Math.max(0, Math.floor((text.length - 200) / 800) * 800) : 0
   const window = text.slice(start, start + (streaming ? 1000 : 300))
-  // A structured reply streams as JSON, whose keys and brackets would crowd out the words.
-  const noise = /^\s*(\{|```json)/.test(text) ? /"\w+":|\\n|[{}[\]"]/g : /[#*`]/g
-  const lines = window.replace(noise, ' ').replace(/\s+/g, ' ').match(WRAP) ?? []
+
+  const lines = window.replace(/[#*`]/g, '').replace(/\s+/g, ' ').match(WRAP) ?? []
   return streaming ? lines.slice(-LINES) : lines.slice(0, LINES)
 }
 

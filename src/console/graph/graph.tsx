@@ -3,7 +3,8 @@ import type { VNode } from 'preact'
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks'
 import { plural } from '../format.ts'
 import { CARD_SIZES, type Card, CardFace } from './card.tsx'
-import { isLarge, type Layout, type Link, layOut } from './layout.ts'
+import { isLarge, type Layout, layOut } from './layout.ts'
+import type { Link } from './ranks.ts'
 import { Viewport } from './viewport.tsx'
 
 interface Props {
@@ -72,7 +73,7 @@ function Edges({ cards, layout, selected }: Props & { layout: Layout }): VNode {
 function Drawing({ cards, selected, onSelect, width }: Props & { width: number }): VNode {
   const ids = cards.map(({ id }) => id)
   const inputs = cards.map((card) => card.inputs)
-  const down = width < 560
+  const narrow = width < 560
   // A flight keeps its nodes' inputs as they are, so no token moves or even measures the graph.
   const known = useRef(inputs)
   if (
@@ -86,8 +87,8 @@ function Drawing({ cards, selected, onSelect, width }: Props & { width: number }
       inputs.map(({ fromNode: from, payloadKey: label }) => ({ from, to, label })),
     )
     const size = isLarge({ ids, links }) ? 'line' : cards[0]?.state ? 'full' : 'plain'
-    return layOut({ ids, links, down, card: CARD_SIZES[size] })
-  }, [known.current, down])
+    return layOut({ ids, links, narrow, card: CARD_SIZES[size] })
+  }, [known.current, narrow])
   const large = layout.card === CARD_SIZES.line
   const finder = useMemo(
     () =>
@@ -111,7 +112,7 @@ function Drawing({ cards, selected, onSelect, width }: Props & { width: number }
   return (
     <Viewport
       content={layout}
-      room={{ width, height: down ? 720 : 560 }}
+      room={{ width, height: narrow ? 900 : 600 }}
       focus={layout.centres.get(selected ?? '')}
       tools={
         <>

@@ -16,6 +16,8 @@ interface Props {
 const STEP = 1.4
 const MAX_ZOOM = 2
 const READABLE_ZOOM = 0.6
+/** Of a graph that must be zoomed to be read. */
+const MIN_HEIGHT = 440
 
 /** Pans by scrolling, which gives touch, wheel and keyboard for nothing, and by dragging. */
 export function Viewport({ content, room, focus, tools, children }: Props): VNode {
@@ -24,7 +26,7 @@ export function Viewport({ content, room, focus, tools, children }: Props): VNod
   const [chosen, setChosen] = useState<number | null>(null)
   const fit = Math.min(1, room.width / content.width, room.height / content.height)
   const zoom = Math.max(fit, chosen ?? 0)
-  const height = Math.ceil(Math.max(content.height * fit, fit < READABLE_ZOOM ? 320 : 0))
+  const height = Math.ceil(Math.max(content.height * fit, fit < READABLE_ZOOM ? MIN_HEIGHT : 0))
   const centre = { x: room.width / 2, y: height / 2 }
 
   const zoomTo = (next: number, screen: Point = centre): void => {

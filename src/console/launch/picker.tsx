@@ -12,7 +12,12 @@ export interface Choice {
 export function choiceOf(topology: StoredTopology, value: string = topology.id): Choice {
   const { name, bestFor, description, kind, calls, costProfile } = topology
   const figures = [plural(calls, 'call'), costProfile].filter(Boolean).join(' · ')
-  return { value, name, note: bestFor ?? description ?? `A ${kind} topology.`, figures }
+  return {
+    value,
+    name,
+    note: bestFor ?? description ?? `${plural(topology.nodes.length, 'node')}, of kind ${kind}`,
+    figures,
+  }
 }
 
 /** The tenant's own before the presets, and then the cheapest first. */

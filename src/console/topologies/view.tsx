@@ -1,128 +1,10 @@
 import type { VNode } from 'preact'
-import { useMemo } from 'preact/hooks'
-import { Problem } from '../../contract/problem.ts'
+import { useState } from 'preact/hooks'
 import type { StoredTopology } from '../../contract/topology.ts'
-import { everyPage, useAction, useDraft, useLoad, useUnsaved } from '../hooks.ts'
-import { go, href, type Place } from '../router.ts'
-import { useMay } from '../session.ts'
-import { Tag } from '../ui/badge.tsx'
-import { Confirm } from '../ui/dialog.tsx'
-import { Icon } from '../ui/icon.tsx'
-import { PageHead } from '../ui/page.tsx'
-import { Await, Failure, Needs, Notice } from '../ui/states.tsx'
-import { yamlOf } from './document.ts'
-import { Editor } from './editor.tsx'
-import { TopologyTags } from './list.tsx'
-import { Versions } from './versions.tsx'
-
-interface Props {
-  latest: StoredTopology
-  shown: StoredTopology
-  versions: StoredTopology[]
-  reload(): void
-}
-
-function Stored({ latest, shown, versions, reload }: Props): VNode {
-  const { id } = latest
-  const saved = useMemo(() => yamlOf(shown), [shown])
-  const old = shown.version !== latest.version
-  // The edit remembers the version that it began on, however long ago, and that guards the save.
-  const [edit, setEdit, discard] = useDraft(`topology ${old ? shown.version : 0} ${id}`, {
-    text: saved,
-    base: latest.version,
-  })
-  const { run, busy, error } = useAction()
-  const [mayFly, mayAdmin] = [useMay('fly'), useMay('admin')]
-  const editable = mayAdmin && !latest.preset
-  const changed = edit.text !== saved
-  useUnsaved(changed)
-  const showLatest = (): void => {
-    discard()
-    go(href('topologies', id))
-    reload()
-  }
-  const save = (base?: number): Promise<void> =>
-    run(async (client) => {
-      await client.updateTopology(id, edit.text, base ?? (await client.topology(id)).version)
-      showLatest()
-    })
-  const overtaken =
-    error instanceof Problem && ['version_mismatch', 'edit_conflict'].includes(error.code)
-  const lead = (
-    <>
-      <TopologyTags topology={shown} />
-      {changed && <Tag>unsaved</Tag>}
-      <a href={href('flights', '', { topologyId: id })}>Its flights</a>
-    </>
-  )
-  return (
-    <>
-      <PageHead title={shown.name} lead={lead}>
-        {editable && !latest.archived && (
-          <Confirm
-            label="Archive"
-            title={`Archive ${id}?`}
-            verb="Archive it"
-            act={(client) => client.archiveTopology(id).then(() => go(href('topologies')))}
-          >
-            It can no longer be launched. Its versions and its flights stay readable.
-          </Confirm>
-        )}
-        {mayAdmin && (
-          <a class="button" href={href('new-topology', '', { from: id })}>
-            Copy
-          </a>
-        )}
-        {mayFly && !latest.archived && (
-          <a class="button" href={href('launch', '', { topology: id })}>
-            <Icon name="launch" />
-            Fly it
-          </a>
-        )}
-        {changed && (
-          <button type="button" onClick={discard}>
-            Discard
-          </button>
-        )}
-        {editable && (
-          <button
-            type="button"
-            class="primary"
-            disabled={busy || !(changed || old || latest.archived)}
-            onClick={() => save(edit.base)}
-          >
-            {old || latest.archived ? 'Restore' : 'Save'}
-          </button>
-        )}
-      </PageHead>
-      {overtaken ? (
-        <Notice tone="bad" title="Somebody else has saved this since you began">
-          <p>Your edit is still here, unsaved. Their version stays in the history either way.</p>
-          <div class="row">
-            <button type="button" onClick={() => save()}>
-              Save mine over theirs
-            </button>
-            <button type="button" onClick={showLatest}>
-              Drop mine and load theirs
-            </button>
-          </div>
-        </Notice>
-      ) : (
-        <Failure error={error} />
-      )}
-      {old && (
-        <Notice
-          title={`This is version ${shown.version}. Flights now use version ${latest.version}.`}
-        />
-      )}
-      {latest.preset && <Notice title="A preset is read-only. Copy it to make your own." />}
-      {!mayAdmin && !latest.preset && <Needs scope="admin" to="edit it" />}
-      <Editor text={edit.text} readOnly={!editable} onText={(text) => setEdit({ ...edit, text })}>
-        {!latest.preset && <Versions versions={versions} shown={shown} />}
-      </Editor>
-    </>
-  )
-}
+import { everyPage, useLoad } from '../hooks.ts'
+import type { Place } from '../router.ts'
+import { Await } from '../ui/states.tsx'
+import { Stored } from './stored.tsx'
 
 export function TopologyView({ id, params }: Place): VNode {
   const history = useLoad(
@@ -130,15 +12,21 @@ export function TopologyView({ id, params }: Place): VNode {
       Promise.all([client.topology(id), everyPage((page) => client.topologyVersions(id, page))]),
     [id],
   )
+  const [saved, setSaved] = useState<StoredTopology>()
+  const refresh = (made?: StoredTopology): void => {
+    setSaved(made)
+    history.reload()
+  }
   return (
     <Await of={history}>
-      {([latest, versions]) => {
+      {([loaded, versions]) => {
+        const latest = saved && saved.version >= loaded.version ? saved : loaded
         const shown = versions.find(({ version }) => `${version}` === params.version) ?? latest
         return (
           <Stored
             key={`${shown.version} ${latest.version}`}
-            {...{ latest, shown, versions }}
-            reload={history.reload}
+            {...{ latest, shown, versions, refresh }}
+            justSaved={latest === saved}
           />
         )
       }}

@@ -8,7 +8,7 @@ const STATES: [Tone, string[]][] = [
   ['idle', ['pending', 'skipped', 'cancelled', 'aborted', 'no vote', 'unanswered']],
   ['live', ['running', 'tool_use']],
   ['wait', ['waiting']],
-  ['good', ['landed', 'done', 'ok', 'approve', 'approved', 'accepted']],
+  ['good', ['landed', 'done', 'ok', 'approve', 'approved', 'accepted', 'saved']],
   ['warn', ['reject', 'rejected']],
 ]
 

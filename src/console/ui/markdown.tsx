@@ -8,7 +8,7 @@ parser.validateLink = (url: string): boolean => /^(https?:\/\/|mailto:)/i.test(u
 const MAX_DEPTH = 24
 
 function attributesOf(token: Token): Record<string, unknown> {
-  if (token.tag === 'ol') return { start: token.attrGet('start') }
+  if (token.tag === 'ol') return { start: token.attrGet('start') ?? 1 }
   if (token.tag !== 'a') return {}
   // The title is the address itself, so that a link cannot pass for another.
   const href = token.attrGet('href')

@@ -98,11 +98,17 @@ export function useSome<T>(all: T[], step: number): [T[], VNode | false] {
   return [all.slice(0, shown), more]
 }
 
+interface FoldProps {
+  summary: ComponentChildren
+  open?: boolean
+  children: ComponentChildren
+}
+
 /** Draws its content only once it is open. */
-export function Fold(props: { summary: ComponentChildren; children: ComponentChildren }): VNode {
-  const [open, setOpen] = useState(false)
+export function Fold(props: FoldProps): VNode {
+  const [open, setOpen] = useState(props.open ?? false)
   return (
-    <details class="fold" onToggle={(event) => setOpen(event.currentTarget.open)}>
+    <details class="fold" open={open} onToggle={(event) => setOpen(event.currentTarget.open)}>
       <summary>{props.summary}</summary>
       {open && props.children}
     </details>

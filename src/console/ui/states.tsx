@@ -72,6 +72,13 @@ export function Empty({ title, icon = 'launch', children }: EmptyProps): VNode {
 /** What was loaded, or its loading or error state. A failed refresh keeps the last answer in view. */
 export function Await<T>(props: { of: Loaded<T>; children(value: T): ComponentChildren }): VNode {
   const { value, error, reload } = props.of
+  if (error instanceof Problem && error.status === 404) {
+    return (
+      <Empty icon="close" title={error.message}>
+        <p>It may have been deleted, or belong to another tenant than this key's.</p>
+      </Empty>
+    )
+  }
   return (
     <>
       <Failure error={error} retry={reload} />

@@ -78,7 +78,9 @@ describe('a flight', () => {
     await page.getByRole('radio', { name: /^Debate/ }).click()
     await field(page, 'critic').fill('lab/sceptic')
     await button(page, 'Preview').click()
-    await textOf(region(page, 'Preview')).toMatch(/Calls7Cost ceiling\$0\.\d+/)
+    const request = { task: scene.task, topologyId: 'debate-v1' }
+    const ceiling = (await rig.client.dryRun(request)).costCeilingUsd?.toFixed(2)
+    await textOf(region(page, 'Preview')).toContain(`Calls7Cost ceiling$${ceiling}`)
     expect(scene.calls).toEqual([])
 
     await button(page, 'Launch').dblclick()

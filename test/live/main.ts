@@ -1,0 +1,89 @@
+// Flies the presets and an ultra plan on a real model. `docs/providers.md` says how to read it.
+import { mkdir, writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import { Option, program } from 'commander'
+import { OpenAI } from 'openai'
+import { prettifyError } from 'zod'
+import { note, print } from '../../src/cli/terminal/print.ts'
+import { inert } from '../../src/cli/terminal/text.ts'
+import { FlightClient } from '../../src/client/index.ts'
+import { messageOf } from '../../src/contract/text.ts'
+import { ProviderSettings } from '../../src/providers/settings.ts'
+import { Shell } from '../support/cli.ts'
+import { ADMIN_KEY } from '../support/engine.ts'
+import { faultsOf } from './faults.ts'
+import { follow } from './follow.ts'
+import { ORDERS, type OrderName } from './orders.ts'
+import { type Result, report } from './report.ts'
+
+interface Options {
+  model?: string
+  only?: OrderName[]
+  settings: string
+  save?: string
+}
+
+const NAMES = Object.keys(ORDERS) as OrderName[]
+
+/** Never a guess among several, since they may cost money. */
+async function onlyModel({ baseUrl, apiKey, headers }: ProviderSettings): Promise<string> {
+  const server = new OpenAI({ baseURL: baseUrl, apiKey: apiKey || 'none', defaultHeaders: headers })
+  const { data } = await server.models.list().catch((error) => {
+    throw new Error(`Could not list the models at ${baseUrl}: ${messageOf(error)}`)
+  })
+  const [model, ...others] = data
+  if (model && others.length === 0) return model.id
+  throw new Error(`The server lists ${data.length} models. Choose one with --model.`)
+}
+
+async function fly(client: FlightClient, name: OrderName, folder?: string): Promise<Result> {
+  const { flight, replies } = await follow(client, (await ORDERS[name](client)).id)
+  if (folder) {
+    await writeFile(join(folder, `${name}.json`), JSON.stringify({ replies, flight }, null, 2))
+  }
+  return { name, flight, faults: await faultsOf(client, flight) }
+}
+
+async function main(baseUrl: string, options: Options): Promise<void> {
+  const given = { api: 'openai', baseUrl, apiKey: process.env.LIVE_API_KEY }
+  const { data: live, error } = ProviderSettings.safeParse({
+    ...given,
+    ...JSON.parse(options.settings),
+  })
+  if (error) throw new Error(prettifyError(error))
+  const model = options.model ?? (await onlyModel(live))
+  if (options.save) await mkdir(options.save, { recursive: true })
+  const variables = {
+    ADMIN_KEY,
+    PROVIDERS: JSON.stringify({ live }),
+    DEFAULT_MODEL: `live/${model}`,
+  }
+  const shell = new Shell(variables)
+  const results: Result[] = []
+  try {
+    const { url, child } = await shell.serve()
+    const client = new FlightClient({ url, key: ADMIN_KEY })
+    for (const name of options.only ?? NAMES) results.push(await fly(client, name, options.save))
+    if (child.printed.err) throw new Error(`The engine logged:\n${child.printed.err}`)
+  } finally {
+    print(`${model} at ${baseUrl}\n${report(results)}`)
+    await shell.close()
+  }
+  if (results.some(({ faults }) => faults.length > 0)) process.exitCode = 1
+}
+
+await program
+  .name('npm run test:live --')
+  .description('Flies the presets and an ultra plan. A key, if one is needed, is LIVE_API_KEY.')
+  .argument('<url>', 'an OpenAI-compatible server, such as http://127.0.0.1:8080/v1')
+  .option('--model <name>', "by default, the server's only model")
+  .addOption(new Option('--only <flights...>', 'by default, all').choices(NAMES))
+  .option('--settings <json>', 'more fields of its PROVIDERS entry', '{}')
+  .option('--save <folder>', 'keep each flight there, with the text of every reply')
+  .showHelpAfterError()
+  .action(main)
+  .parseAsync()
+  .catch((error) => {
+    note(inert(messageOf(error)))
+    process.exitCode = 1
+  })

@@ -1,0 +1,54 @@
+import { readFileSync } from 'node:fs'
+import type { FlightClient } from '../../src/client/index.ts'
+
+const preset = (topologyId: string, task: string) => (client: FlightClient) =>
+  client.launch({ topologyId, task })
+
+const source = (id: string) => ({ id, text: readFileSync(id, 'utf8') })
+
+/** A task for each flight, short enough for a small model's context. */
+export const ORDERS = {
+  solo: preset(
+    'solo-v1',
+    'Correct the spelling and grammar of this sentence: "The server dont recieve the second request untill the frist one have finished."',
+  ),
+  pair: preset(
+    'pair-v1',
+    'Write a JavaScript function clamp(value, low, high) that returns value limited to that range, and throws a RangeError if low is above high.',
+  ),
+  dialectic: preset(
+    'dialectic-v1',
+    'Should a team of three with 2,000 users keep login sessions in PostgreSQL, which it already runs, or add Redis? Answer in one paragraph.',
+  ),
+  arena: preset(
+    'arena-v1',
+    'Write a two-sentence error message for a user whose 12 MB photo was refused because uploads are limited to 5 MB.',
+  ),
+  pipeline: preset(
+    'pipeline-v1',
+    'A JavaScript function isLeapYear(year) that follows the Gregorian calendar.',
+  ),
+  council: preset(
+    'council-v1',
+    'Proposal: drop the "orders" table in production tonight to free disk space. There is no backup, and the billing job reads it every hour.',
+  ),
+  crossreview: preset(
+    'crossreview-v1',
+    'Plan how to replace a leaked API key that three services use, with no downtime. Keep the plan under 150 words.',
+  ),
+  duel: preset(
+    'duel-v1',
+    'Plan how to rename the column users.name to users.full_name in a busy PostgreSQL database, with no downtime. Keep the plan under 150 words.',
+  ),
+  debate: preset(
+    'debate-v1',
+    'Plan how to cut a 40-minute test suite to 10 minutes without deleting tests. Keep the plan under 150 words.',
+  ),
+  ultra: (client: FlightClient) =>
+    client.ultra({
+      task: 'Plan a change so that `bounded` also fails a response that sends nothing for 30 seconds. Keep the plan under 150 words.',
+      sources: ['src/tools/bounded.ts', 'src/tools/deadline.ts'].map(source),
+    }),
+}
+
+export type OrderName = keyof typeof ORDERS

@@ -2,7 +2,7 @@ import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/cli
 import { describe, expect, test } from 'vitest'
 import { ADMIN_KEY } from './support/engine.ts'
 import { FOREVER, latch } from './support/provider.ts'
-import { node, useRig } from './support/rig.ts'
+import { node, person, useRig } from './support/rig.ts'
 
 const rig = useRig()
 
@@ -79,11 +79,25 @@ describe.concurrent.each(['legacy', 'auto'] as const)('a client in %s negotiatio
     expect(calls).toHaveLength(1)
   })
 
+  test('is told how to wait for a person, and is then given the verdict', async () => {
+    const { use } = await connect()
+    const topologyId = await rig.save({ kind: 'council', nodes: [node('voter'), person('gate')] })
+    const { id, status, next } = await use('start_flight', { task: rig.scene().task, topologyId })
+    expect(status).toBe('waiting')
+    expect(next).toContain('until: "ended"')
+    const result = use('get_flight', { id, until: 'ended' })
+    await rig.client.decide(id, { vote: 'approve', reason: 'Fine.' })
+    expect(await result).toMatchObject({ status: 'landed', verdict: 'approved' })
+    expect(await result).not.toHaveProperty('next')
+  })
+
   test('cancels a flight, and prices one without spending', async () => {
     const { use } = await connect()
     const { task, calls } = rig.scene(() => ({ hold: FOREVER }))
     const priced = await use('start_ultra', { task, dryRun: true })
     expect(priced).toMatchObject({ calls: 7, costCeilingUsd: expect.any(Number) })
+    expect(priced.nodes[0]).toHaveProperty('model', 'lab/m')
+    expect(priced.nodes[0]).not.toHaveProperty('template')
     expect(calls).toEqual([])
     const { id } = await use('start_flight', { task, wait: 0 })
     expect(await use('cancel_flight', { id })).toMatchObject({ status: 'cancelled' })

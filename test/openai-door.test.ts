@@ -152,6 +152,30 @@ describe.concurrent('a chat', () => {
     expect(flight).toMatchObject({ budgetUsd: 1, metadata: own.metadata })
   })
 
+  test('fills the seats that it does not bind from `seatModel`', async () => {
+    const { task, calls } = rig.scene()
+    const own = { seats: { checker: 'anthro/big' }, seatModel: 'lab/small' }
+    await openai().chat.completions.create({ ...asking(task, 'pair-v1'), ...own })
+    expect(calls.map(({ model }) => model)).toEqual(['small', 'big'])
+  })
+
+  test.each<[string, object, RegExp]>([
+    ['model', { model: 'gpt-4o' }, /"gpt-4o" is unknown/],
+    ['seats.builder', { seats: { checker: 'lab/m' } }, /give "seatModel"/],
+    ['messages', asking('x'.repeat(LIMITS.taskBytes + 1)), /limited to/],
+  ])('is told of a fault in its %s under that name', async (param, change, why) => {
+    const body = { ...asking('Go', 'pair-v1'), ...change }
+    const error = await errorOf(openai().chat.completions.create(body))
+    expect(error).toMatchObject({ param, message: expect.stringMatching(why) })
+  })
+
+  test('cannot choose the models of a locked topology', async () => {
+    const nodes = [{ nodeId: 'only', role: 'worker' as const }]
+    const body = asking('Go', await rig.save({ kind: 'solo', locked: true, nodes }))
+    const request = openai().chat.completions.create({ ...body, ...{ seatModel: 'lab/other' } })
+    expect(await errorOf(request)).toMatchObject({ code: 'locked', param: 'seatModel' })
+  })
+
   const image = { type: 'image_url', image_url: { url: 'data:,' } }
   const only = (message: object) => ({ messages: [message] })
   test.each<[string, object, RegExp]>([
@@ -162,6 +186,8 @@ describe.concurrent('a chat', () => {
     ['stop', { stop: 'END' }, /stop sequence/],
     ['logprobs', { logprobs: true }, /probabilities/],
     ['modalities', { modalities: ['text', 'audio'] }, /only text/],
+    ['moderation', { moderation: { model: 'omni-moderation-latest' } }, /no moderation/],
+    ['model', { model: 'lab/m' }, /Name a topology.*seatModel/],
     ['budgetUSD', { budgetUSD: 1 }, /budgetUsd/],
     ['messages[0].content[0]', only({ role: 'user', content: [image] }), /only text/],
     ['messages[0].role', only({ role: 'tool', content: '1' }), /client's tools/],

@@ -1,6 +1,6 @@
 import * as z from 'zod'
 import { Id, PageQuery } from '../contract/fields.ts'
-import { type Flight, isOver } from '../contract/flight.ts'
+import type { Flight, FlightStatus } from '../contract/flight.ts'
 import type { Scope } from '../contract/keys.ts'
 import { LIMITS } from '../contract/limits.ts'
 import { parse } from '../contract/parse.ts'
@@ -53,6 +53,12 @@ const SaveTopology = z.strictObject({
 /** Leaves the document itself to the service, which lists all its faults. */
 const SaveDocument = SaveTopology.extend({ topology: z.union([z.string(), z.looseObject({})]) })
 
+const NEXT: Partial<Record<FlightStatus, string>> = {
+  running: 'It goes on. Call get_flight with this id.',
+  waiting:
+    'A person must decide, in the console or with `flight decide`. Tell your user. To wait for that, call get_flight with this id and until: "ended".',
+}
+
 /** A reader pays for every token, so the task and the workings are left out. */
 function outline(flight: Flight, nodeOutputs = false): object {
   const { id, topologyId, status, simulated, output, verdict, winner, error } = flight
@@ -64,7 +70,7 @@ function outline(flight: Flight, nodeOutputs = false): object {
       ...{ nodeId, model, status, error },
       ...(nodeOutputs && { output }),
     })),
-    ...(!isOver(flight) && { next: 'It goes on. Call get_flight with this id.' }),
+    ...(NEXT[status] && { next: NEXT[status] }),
   }
 }
 
@@ -75,7 +81,10 @@ function starter(
 ): Tool {
   const run: Tool['run'] = async ({ deps, principal }, args) => {
     const { wait, idempotencyKey, dryRun: isDry, ...body } = parse(input, args)
-    if (isDry) return dryRun(deps, principal, intentOf(body))
+    if (isDry) {
+      const plan = await dryRun(deps, principal, intentOf(body))
+      return { ...plan, nodes: plan.nodes.map(({ template: _, ...node }) => node) }
+    }
     const launched = await launch(deps, principal, intentOf(body), idempotencyKey)
     return outline(await launched.view({ wait }))
   }

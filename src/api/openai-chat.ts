@@ -2,12 +2,13 @@ import { streamSSE } from 'hono/streaming'
 import type { Flight } from '../contract/flight.ts'
 import { LIMITS } from '../contract/limits.ts'
 import { parse } from '../contract/parse.ts'
+import { Problem } from '../contract/problem.ts'
 import { allow } from '../service/access.ts'
 import { flightIntent } from '../service/drafts.ts'
 import { getFlight } from '../service/flights.ts'
 import { launch } from '../service/launch.ts'
 import { seconds, toCompletion, toError } from './openai-reply.ts'
-import { ChatRequest, ignoredIn, toFlightRequest } from './openai-request.ts'
+import { ChatRequest, ignoredIn, toChatFault, toFlightRequest } from './openai-request.ts'
 import { asProblem } from './problems.ts'
 import type { Call } from './route.ts'
 
@@ -62,12 +63,24 @@ function streamed(call: Call, first: Flight, chat: ChatRequest): Response {
   })
 }
 
+async function launchChat(
+  { c, deps, principal }: Call,
+  chat: ChatRequest,
+): ReturnType<typeof launch> {
+  try {
+    const intent = flightIntent(toFlightRequest(chat))
+    return await launch(deps, principal, intent, c.req.header('idempotency-key'))
+  } catch (error) {
+    if (!(error instanceof Problem) || error.errors.length === 0) throw error
+    throw Problem.of(error.code, error.errors.map(toChatFault))
+  }
+}
+
 export async function chatCompletion(call: Call): Promise<Response> {
-  const { c, deps, principal } = call
+  const { c, principal } = call
   allow(principal, 'fly')
   const chat = parse(ChatRequest, await call.json())
-  const intent = flightIntent(toFlightRequest(chat))
-  const launched = await launch(deps, principal, intent, c.req.header('idempotency-key'))
+  const launched = await launchChat(call, chat)
   const flight = await launched.view({ wait: chat.stream ? 0 : holdSeconds(call) })
   c.header('x-flight-id', flight.id)
   // OpenAI's clients show this one on a reply and on an error.

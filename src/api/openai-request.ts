@@ -1,5 +1,7 @@
+import type { OpenAI } from 'openai/client'
 import * as z from 'zod'
-import { boundedList, Id } from '../contract/fields.ts'
+import { boundedList, Name } from '../contract/fields.ts'
+import type { Fault } from '../contract/problem.ts'
 import { FlightRequest } from '../contract/requests.ts'
 import { clip } from '../contract/text.ts'
 
@@ -32,6 +34,7 @@ const REFUSED = {
   logprobs: unsupported('An answer has no log probabilities.', false),
   top_logprobs: unsupported('An answer has no log probabilities.', 0),
   logit_bias: unsupported("A flight's models need not share their tokens.", {}),
+  moderation: unsupported('A flight runs no moderation model.'),
   modalities: unsupported(ONLY_TEXT, ['text']),
   audio: unsupported(ONLY_TEXT),
 }
@@ -54,6 +57,7 @@ const IGNORED = [
   'user',
   'safety_identifier',
   'prompt_cache_key',
+  'prompt_cache_options',
   'prompt_cache_retention',
 ] as const
 
@@ -90,9 +94,13 @@ function questionOf(messages: Message[]): string {
 
 const FlightFields = FlightRequest.omit({ task: true, topologyId: true, model: true, tools: true })
 
+const NOT_A_TOPOLOGY =
+  'Name a topology, such as "pair-v1". To choose the model that flies it, set "seatModel".'
+
 export const ChatRequest = z
   .strictObject({
-    model: Id.describe("A topology's id."),
+    model: Name.refine((name) => !name.includes('/'), NOT_A_TOPOLOGY).describe("A topology's id."),
+    seatModel: FlightRequest.shape.model,
     messages: boundedList('messages', Message, MOST_MESSAGES).refine(
       (messages) => /\S/.test(questionOf(messages)),
       'End with a user message that is not blank.',
@@ -105,7 +113,7 @@ export const ChatRequest = z
       (typeof IGNORED)[number],
       typeof Ignored
     >),
-  })
+  } satisfies Record<keyof OpenAI.ChatCompletionCreateParams, z.ZodType> & z.ZodRawShape)
   .meta({ id: 'ChatRequest' })
 export type ChatRequest = z.infer<typeof ChatRequest>
 
@@ -136,7 +144,26 @@ function taskOf(messages: Message[]): string {
 
 export function toFlightRequest(chat: ChatRequest): FlightRequest {
   const own = Object.entries(chat).filter(([field]) => field in FlightFields.shape)
-  return { ...Object.fromEntries(own), topologyId: chat.model, task: taskOf(chat.messages) }
+  return {
+    ...Object.fromEntries(own),
+    ...(chat.seatModel && { model: chat.seatModel }),
+    topologyId: chat.model,
+    task: taskOf(chat.messages),
+  }
+}
+
+const CHAT_FIELDS = new Map([
+  ['topologyId', 'model'],
+  ['model', 'seatModel'],
+  ['task', 'messages'],
+])
+
+/** A fault in the flight's request, under the names that the chat gave those fields. */
+export function toChatFault({ path, message }: Fault): Fault {
+  return {
+    path: CHAT_FIELDS.get(path) ?? path,
+    message: message.replace('give "model"', 'give "seatModel"'),
+  }
 }
 
 export function ignoredIn(chat: ChatRequest): string[] {

@@ -7,7 +7,7 @@ const shell = new Shell()
 afterAll(() => shell.close())
 
 function check(content: string | Buffer) {
-  writeFileSync(join(shell.home, 'runner.yaml'), content)
+  shell.write('runner.yaml', content)
   return shell.json(['runner', '--check'])
 }
 
@@ -17,6 +17,11 @@ test('a config means the same however it was saved', async () => {
   expect(plain.agents).toMatchObject([{ name: 'no', args: ['1'], slots: 2, env: [] }])
   expect(await check(`\ufeff${yaml}`)).toEqual(plain)
   expect(await check(Buffer.from(`\ufeff${yaml}`, 'utf16le'))).toEqual(plain)
+})
+
+test('an argument that looks like a number or a flag stays as it was typed', async () => {
+  const { agents } = await check('agents: {a: {command: [sh, 1.10, 0755, 1e3, true, ~, ""]}}')
+  expect(agents[0].args).toEqual(['1.10', '0755', '1e3', 'true', '~', ''])
 })
 
 test('every fault is listed with its path', async () => {

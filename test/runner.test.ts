@@ -20,6 +20,9 @@ let client: FlightClient
 let mail: string
 let runners: ReturnType<Shell['flight']>[] = []
 
+/** No test waits out a long lease, and a busy machine must not lose one by accident. */
+const LEASE = { short: 5, long: 600 }
+
 async function serve(leaseSeconds: number) {
   if (server) {
     server.child.kill('SIGKILL')
@@ -30,7 +33,6 @@ async function serve(leaseSeconds: number) {
   client = new FlightClient({ url: server.url, key: readFileSync(server.keyFile, 'utf8') })
 }
 
-beforeAll(() => serve(3))
 afterAll(() => shell.close())
 beforeEach(() => {
   mail = mkdtempSync(join(shell.home, 'mail-'))
@@ -89,6 +91,8 @@ async function repository() {
 }
 
 describe('work', () => {
+  beforeAll(() => serve(LEASE.long))
+
   test("a pair's builder edits a repository, its checker sees the whole diff, and nothing is left", async () => {
     const { path, sh } = await repository()
     await startRunner({
@@ -121,6 +125,19 @@ describe('work', () => {
       'naïve file.txt',
     ])
     expect(await sh('cat kept.txt na*')).toBe('new\n``` 茶')
+  })
+
+  test("a duel's planners run at once on one runner, in separate folders", async () => {
+    await startRunner({
+      planner: script(`pwd >> "$MAIL/folders"; ${waitFor('go')}`, {
+        repository: (await repository()).path,
+      }),
+    })
+    const seats = { architect: { agent: 'planner' }, critic: { agent: 'planner' } }
+    const { id } = await client.launch({ task: 'Plan.', topologyId: 'duel-v1', seats })
+    await until(async () => (await received('folders')).includes('\n'))
+    expect(new Set(read('folders').split('\n')).size).toBe(2)
+    await client.cancel(id)
   })
 
   test('rivals on one runner run at once in separate folders, but never past its slots', async () => {
@@ -191,9 +208,10 @@ describe('work', () => {
     ['endless output', 'yes', /output is over the 512 KiB/],
     ['an oversize diff', 'seq 200000 > big; echo ok', /diff is over the 512 KiB/],
     ['output and diff that only fit apart', 'seq 50000 | tee big', /together are over the 512 KiB/],
-  ])('%s fails the attempt, and nothing of it is passed on', async (_, text, reason) => {
-    await startRunner({ bad: script(text, { repository: (await repository()).path }) })
-    const flight = await fly(alone('bad'))
+  ])('%s fails the attempt, and nothing of it is passed on', async (name, text, reason) => {
+    const agent = name.replaceAll(' ', '-')
+    await startRunner({ [agent]: script(text, { repository: (await repository()).path }) })
+    const flight = await fly(alone(agent))
     expect(flight).toMatchObject({ status: 'failed', output: null })
     expect(flight.nodes[0]?.attempts[0]).toMatchObject({
       outcome: 'agent_failed',
@@ -212,6 +230,8 @@ describe('work', () => {
 })
 
 describe('leases', () => {
+  beforeAll(() => serve(LEASE.short))
+
   /** It ignores SIGTERM, and has one child in its group and one in a group of its own. */
   const STUBBORN = `
     process.on('SIGTERM', () => {})
@@ -224,9 +244,9 @@ describe('leases', () => {
     '%s kills the whole process tree and removes its folder',
     async (cause) => {
       const runner = await startRunner({
-        stubborn: { command: ['node', '-e', STUBBORN], env: ['PATH', 'MAIL'] },
+        [cause]: { command: ['node', '-e', STUBBORN], env: ['PATH', 'MAIL'] },
       })
-      const { id } = await client.launch(alone('stubborn'))
+      const { id } = await client.launch(alone(cause))
       const pids = (await received('pids')).split(' ')
       if (cause === 'cancel') await client.cancel(id)
       else runner.process.kill('SIGINT')
@@ -243,7 +263,7 @@ describe('leases', () => {
   test('killing a runner kills its agent, clears its worktree, and hands the work to another', async () => {
     const { path, sh } = await repository()
     const first = await startRunner({
-      heir: script('echo $$ > "$MAIL/pid"; sleep 600', { repository: path }),
+      heir: script('echo $$ > "$MAIL/pid"; sleep 600', { repository: path, slots: 1 }),
     })
     const { id } = await client.launch(alone('heir'))
     const pid = await received('pid')
@@ -277,7 +297,19 @@ describe('leases', () => {
     const flight = await ended(id)
     expect(flight.output?.trim()).toBe('second')
     expect(outcomes(flight)).toEqual(['lease_expired', 'ok'])
+    expect(first.logged('lost')[0].detail).toContain('This lease has expired')
     expect(first.logged('completed')).toEqual([])
+  })
+
+  test("a runner's heartbeats keep its lease while one that was granted later lapses", async () => {
+    await startRunner({ slow: script(`echo run >> "$MAIL/runs"; ${waitFor('go')}; echo kept`) })
+    const { id } = await client.launch(alone('slow'))
+    await received('runs')
+    const silent = await client.launch(alone('silent'))
+    await until(() => client.claim(['silent'], { wait: 20 }))
+    await until(async () => outcomes(await client.flight(silent.id)).includes('lease_expired'))
+    post('go')
+    expect([outcomes(await ended(id)), read('runs')]).toEqual([['ok'], 'run'])
   })
 
   test('a revoked key stops the runner with the reason', async () => {
@@ -288,9 +320,12 @@ describe('leases', () => {
     })
     expect(result).toMatchObject({ exitCode: 2, stderr: expect.stringMatching(/error: .*key/i) })
   })
+})
+
+describe('under strain', () => {
+  beforeAll(() => serve(LEASE.long))
 
   test('a result that is finished while the engine is down is delivered when it is back', async () => {
-    await serve(60)
     const runner = await startRunner({
       steady: script(`echo run >> "$MAIL/runs"; ${waitFor('finish')}; echo kept`, { slots: 1 }),
     })
@@ -305,14 +340,13 @@ describe('leases', () => {
     )
     post('finish')
     await until(() => runner.logged('unreachable').length > 0)
-    await serve(60)
+    await serve(LEASE.long)
     const flight = await ended(id)
     expect([flight.output?.trim(), outcomes(flight), read('runs')]).toEqual(['kept', ['ok'], 'run'])
     expect(await fly(alone('steady'))).toMatchObject({ status: 'landed' })
   })
 
   test('ten runners race for 200 nodes, and each node runs and completes exactly once', async () => {
-    await serve(60)
     const racer = script(`grep -o 'job-[0-9]*' | tee -a "$MAIL/ran"; ${waitFor('go')}`)
     const field = []
     for (let n = 0; n < 10; n++) field.push(await startRunner({ racer }))

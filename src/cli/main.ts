@@ -9,7 +9,7 @@ import { addReceipts } from './commands/receipts.ts'
 import { addRunner } from './commands/runner.ts'
 import { addServe } from './commands/serve.ts'
 import { addTopology } from './commands/topology.ts'
-import { CliError, EXIT, report } from './errors.ts'
+import { CliError, report } from './errors.ts'
 import { globals } from './options.ts'
 
 const program = new Command('flight')
@@ -48,6 +48,8 @@ try {
   // The line may have been refused before `--json` was reached.
   globals.json ??= process.argv.includes('--json')
   if (!(error instanceof CommanderError)) report(error)
-  else if (error.code === 'commander.help' && error.exitCode !== 0) process.exitCode = EXIT.error
-  else if (error.exitCode !== 0) report(new CliError('usage', error.message.replace('error: ', '')))
+  else if (error.exitCode !== 0) {
+    const helped = error.code === 'commander.help'
+    report(new CliError('usage', helped ? 'Name a command.' : error.message.replace('error: ', '')))
+  }
 }

@@ -1,3 +1,4 @@
+import { fstatSync } from 'node:fs'
 import { LIMITS } from '../contract/limits.ts'
 import type { FlightRequest, Source } from '../contract/requests.ts'
 import type { Tags } from '../contract/settings.ts'
@@ -6,6 +7,7 @@ import { byteLength } from '../contract/text.ts'
 import type { Binding } from '../contract/topology.ts'
 import { CliError } from './errors.ts'
 import { readText, STDIN } from './input.ts'
+import { note, paint } from './terminal/print.ts'
 
 export interface OrderOptions extends Tags {
   source?: string[]
@@ -64,7 +66,13 @@ async function taskOf(words: string[], stdinTaken: boolean): Promise<string> {
   const parts = words.length === 0 && !process.stdin.isTTY ? [STDIN] : words
   if (parts.length === 0) throw new CliError('usage', 'Give a task, or pipe one in.')
   const at = parts.indexOf(STDIN)
-  if (at === -1) return parts.join(' ')
+  if (at === -1) {
+    // Only a warning: a CI job may hand every command a pipe that never closes.
+    if (!stdinTaken && fstatSync(0).isFIFO()) {
+      note(paint('yellow', 'warning: Standard input is not read. Add - to put it in the task.'))
+    }
+    return parts.join(' ')
+  }
   if (stdinTaken || parts.lastIndexOf(STDIN) !== at) {
     throw new CliError('usage', 'Standard input can be read once: as the task, or as one source.')
   }

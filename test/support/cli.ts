@@ -1,4 +1,4 @@
-import { mkdtempSync, realpathSync, rmSync } from 'node:fs'
+import { mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join, resolve } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -52,6 +52,18 @@ export class Shell {
 
   async json(args: string[], options?: Pick<Options, 'input' | 'env'>) {
     return JSON.parse((await this.flight([...args, '--json'], options)).stdout)
+  }
+
+  /** Writes a file where the commands run, and gives its name. */
+  write(name: string, content: string | Uint8Array): string {
+    writeFileSync(join(this.home, name), content)
+    return name
+  }
+
+  /** A line for `sh`, in which `"$NODE" "$MAIN"` is the command. */
+  sh(line: string) {
+    const env = { ...this.env, NODE: process.execPath, MAIN }
+    return execa('sh', ['-c', line], { cwd: this.home, env, extendEnv: false, reject: false })
   }
 
   /** `flight serve` on a free port, once it is up. */

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto'
 import { createServer } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { buffer } from 'node:stream/consumers'
-import { Hono } from 'hono'
+import { type Context, Hono } from 'hono'
 import { Miniflare } from 'miniflare'
 import { unstable_splitSqlQuery as splitSql } from 'wrangler'
 
@@ -55,13 +55,13 @@ export async function fakeCloudflare() {
           Object.keys(state.secrets).map((name) => ({ name, type: 'secret_text' })),
         )(),
   )
-  api.put('/workers/scripts/:name', async ({ req }) => {
+  async function upload({ req }: Context) {
     const { metadata: text, ...files } = Object.fromEntries(await req.formData())
     const metadata = JSON.parse(text as string)
     const ofType = (type: string) => (metadata.bindings as Binding[]).filter((b) => b.type === type)
     if (!metadata.keep_bindings?.includes('secret_text')) state.secrets = {}
     for (const { name, text = '' } of ofType('secret_text')) state.secrets[name] = text
-    state.uploads.push({ worker: req.param('name'), bindings: metadata.bindings })
+    state.uploads.push({ worker: req.param('name') as string, bindings: metadata.bindings })
     const modules = Object.entries(files).map(async ([path, file]) => ({
       type: path.endsWith('.wasm') ? ('CompiledWasm' as const) : ('ESModule' as const),
       path,
@@ -82,8 +82,14 @@ export async function fakeCloudflare() {
         ]),
       ),
     })
-    return ok({ id: req.param('name'), deployment_id: randomUUID(), startup_time_ms: 1 })
-  })
+    const id = randomUUID()
+    return ok({ id, deployment_id: id, resources: { script: { etag: id } } })
+  }
+  // Wrangler sends a new worker whole, and a later one as a version that it then deploys.
+  api.put('/workers/scripts/:name', upload)
+  api.post('/workers/scripts/:name/versions', upload)
+  api.post('/workers/scripts/:name/deployments', () => ok({ id: randomUUID() }))
+  api.patch('/workers/scripts/:name/script-settings', () => ok({}))
   const service = {
     default_environment: {
       environment: 'production',

@@ -4,8 +4,11 @@ import type { DryRun, Flight } from '../../contract/flight.ts'
 import { parentsOf } from '../../contract/node.ts'
 import { parse } from '../../contract/parse.ts'
 import { FlightRequest, Planner, UltraRequest } from '../../contract/requests.ts'
+import { quote, suggest } from '../../contract/suggest.ts'
 import { connect } from '../connect.ts'
+import { CliError } from '../errors.ts'
 import { type FollowOptions, follow, withFollowOptions } from '../follow.ts'
+import { STDIN } from '../input.ts'
 import { collect, dollars } from '../options.ts'
 import { type OrderOptions, orderOf, seatsOf } from '../order.ts'
 import { filler } from '../terminal/describe.ts'
@@ -30,10 +33,10 @@ function withStartOptions(command: Command): Command {
 
 export function withTagOptions(command: Command): Command {
   return command
-    .option('--squad <name>')
-    .option('--project <name>')
-    .option('--priority <P0-P3>')
-    .option('--label <name>')
+    .option('--squad <name>', 'a tag, for routes and usage')
+    .option('--project <name>', 'a tag')
+    .option('--priority <P0-P3>', 'a tag')
+    .option('--label <name>', 'a tag')
 }
 
 function withOrderOptions(command: Command): Command {
@@ -85,9 +88,20 @@ async function run(words: string[], options: Options): Promise<void> {
   await see(client, await client.launch(request, { idempotencyKey }), options)
 }
 
+/** The planner that the first word names. A slip in it must not be paid for as a task. */
+function plannerOf([first = '', next = '']: string[]): Planner | undefined {
+  const planner = Planner.safeParse(first).data
+  const standsApart = /^\w[\w-]*$/.test(first) && (next === STDIN || /\s/.test(next))
+  if (planner || !standsApart) return planner
+  throw new CliError(
+    'usage',
+    `${quote(first)} is not a planner. ${suggest(first, Planner.options)} If it is part of the task, quote the task as one.`,
+  )
+}
+
 async function ultra(words: string[], options: Options): Promise<void> {
   const client = await connect()
-  const topology = Planner.safeParse(words[0]).data
+  const topology = plannerOf(words)
   const order = await orderOf(words.slice(topology ? 1 : 0), options)
   const request = parse(UltraRequest, { ...order, topology })
   if (options.dryRun) return showPlan(await client.dryRunUltra(request))

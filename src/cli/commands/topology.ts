@@ -2,7 +2,6 @@ import type { Command } from 'commander'
 import { LIMITS } from '../../contract/limits.ts'
 import { Problem } from '../../contract/problem.ts'
 import { clip } from '../../contract/text.ts'
-import { storedFields } from '../../contract/topology.ts'
 import { connect } from '../connect.ts'
 import { readText } from '../input.ts'
 import { wholeNumber } from '../options.ts'
@@ -28,12 +27,8 @@ async function list({ archived }: { archived?: boolean }): Promise<void> {
 
 async function show(id: string): Promise<void> {
   const topology = await (await connect()).topology(id)
-  const { stringify } = await import('yaml')
-  const written = Object.entries(topology).filter(([field]) => !Object.hasOwn(storedFields, field))
-  const yaml = stringify(Object.fromEntries(written), (_, value) => value ?? undefined, {
-    lineWidth: 0,
-  })
-  answer(topology, () => `# version ${topology.version}\n${yaml}`)
+  const { topologyYaml } = await import('../terminal/topology-yaml.ts')
+  answer(topology, () => topologyYaml(topology))
 }
 
 async function validate(file: string): Promise<void> {

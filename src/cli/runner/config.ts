@@ -1,7 +1,7 @@
 import { homedir } from 'node:os'
 import { dirname, resolve } from 'node:path'
 import which from 'which'
-import { parseDocument } from 'yaml'
+import { isScalar, parseDocument, visit } from 'yaml'
 import * as z from 'zod'
 import { Name } from '../../contract/fields.ts'
 import { LIMITS } from '../../contract/limits.ts'
@@ -20,7 +20,7 @@ const Variable = z
   .regex(/^[^=\s]+$/, 'List names only. Their values come from the environment of the runner.')
   .refine((name) => name.toUpperCase() !== 'FLIGHT_KEY', "The runner's own key is never passed on.")
 
-const Word = z.union([z.string(), z.int().transform(String)], 'Put this argument in quotes.')
+const Word = z.string('Put this argument in quotes.')
 
 const AgentConfig = z.strictObject({
   command: z
@@ -81,17 +81,33 @@ async function agentOf(
   }
 }
 
+/** Reads YAML, and so JSON. A word of a command, or a ref, is the text as typed: `1.10` is not 1.1. */
+function readYaml(text: string): unknown {
+  const document = parseDocument(text.replace(/\r\n?/g, '\n'), { merge: true })
+  if (document.errors[0]) throw new Error(document.errors[0].message.replace(/:\n.*/s, '.'))
+  const asTyped = (node: unknown): void => {
+    if (isScalar(node) && node.source) node.value = node.source
+  }
+  visit(document, {
+    Seq: (_, { items }) => items.forEach(asTyped),
+    Pair(_, { key, value }): void {
+      if (`${key}` === 'ref' && isScalar(value) && value.value !== null) asTyped(value)
+    },
+  })
+  return document.toJS() ?? {}
+}
+
 export async function loadAgents(file: string): Promise<Agent[]> {
   const text = await readText(file, 'a config', LIMITS.topologyBytes)
   const refuse = (issues: Issue[]): CliError =>
     new CliError('invalid_config', `${file} has faults:`, refusal('invalid', issues).errors)
-  const document = parseDocument(text, { merge: true })
-  if (document.errors.length > 0) {
-    throw refuse(
-      document.errors.map(({ message }) => ({ path: [], message: message.replace(/:\n.*/s, '.') })),
-    )
+  let written: unknown
+  try {
+    written = readYaml(text)
+  } catch (error) {
+    throw refuse([{ path: [], message: messageOf(error) }])
   }
-  const { value, issues = [] } = check(RunnerConfig, document.toJS() ?? {})
+  const { value, issues = [] } = check(RunnerConfig, written)
   const agents: Agent[] = []
   for (const [name, config] of Object.entries(value?.agents ?? {})) {
     agents.push(await agentOf(name, config, dirname(resolve(file)), issues))

@@ -15,7 +15,8 @@ import { hold, persist } from './lease.ts'
 import { log } from './log.ts'
 import { environmentOf, perform } from './task.ts'
 
-const CLAIM_SECONDS = 25
+/** Local workerd cannot tell that a caller has gone, so a stopped runner's claim can win a lease. */
+const CLAIM_SECONDS = 2
 
 /** Beside a local server, a runner gets a `runner` key of its own, and keeps it until it is revoked. */
 async function localRunnerKey(admin: FlightClient): Promise<string> {

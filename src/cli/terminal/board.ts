@@ -34,7 +34,7 @@ function frame(flight: Flight): string {
   const width = (process.stderr.columns || 80) - 1
   const over = isOver(flight)
   const asks = over ? [] : outcomeLines(flight)
-  const height = Math.max(3, (process.stderr.rows || 24) - 4 - 2 * asks.length)
+  const height = Math.max(3, process.stderr.rows - 4 - 2 * asks.length)
   const urgent = new Set(
     flight.nodes.toSorted((a, b) => LOOKS[a.status].rank - LOOKS[b.status].rank).slice(0, height),
   )

@@ -44,6 +44,7 @@ function plainProgress(): Progress {
 }
 
 export async function startProgress(): Promise<Progress> {
-  if (!process.stderr.isTTY || process.env.TERM === 'dumb') return plainProgress()
+  // A pipe has no size, and neither has the terminal that some CI systems provide.
+  if (!process.stderr.rows || process.env.TERM === 'dumb') return plainProgress()
   return (await import('./board.ts')).liveBoard()
 }

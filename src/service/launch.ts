@@ -9,6 +9,7 @@ import type { WaitQuery } from '../contract/requests.ts'
 import { costCeiling } from '../engine/ceiling.ts'
 import { signerOf } from '../flight/signing.ts'
 import { log, logError } from '../log.ts'
+import { findFlight } from '../store/flights.ts'
 import { findLaunch, insertFlight, type Launch } from '../store/launches.ts'
 import { allow, type Principal } from './access.ts'
 import type { Deps } from './deps.ts'
@@ -42,10 +43,15 @@ async function fingerprint({ identity }: Intent): Promise<string> {
 function started(deps: Deps, plan: Plan, pages: string[]): Launched {
   const ref: FlightRef = { tenant: plan.tenant, id: plan.id }
   // A large opening is not sent along: the object reads it from D1, a few pages at a time.
-  const handover = pages.length === 1 ? { opening: pages, at: Date.now() } : undefined
+  let handover = pages.length === 1 ? { opening: pages, at: Date.now() } : undefined
   const view = async (query: WaitQuery): Promise<Flight> => {
     try {
-      const flight = await askForFlight(deps, ref, (object) => object.view(ref, query, handover))
+      const flight = await askForFlight(deps, ref, (object) => {
+        // Only once: by a second try the flight may have run and gone, and only D1 can say.
+        const given = handover
+        handover = undefined
+        return object.view(ref, query, given)
+      })
       return flight === CLOSED ? await fromStore(deps, ref) : flight
     } catch (error) {
       // The sweep will start it, so an error here would tell the caller that nothing is being spent.
@@ -72,7 +78,18 @@ async function insert(
   const events = reused.map((happening, at) => ({ ...happening, seq: at + 2, at: plan.createdAt }))
   const pages = [...paginate([plan, ...events])]
   const { launchesPerMinute } = deps.config
-  await insertFlight(deps.db, { plan, opening: pages, topologyKey, idempotency, launchesPerMinute })
+  try {
+    await insertFlight(deps.db, {
+      plan,
+      opening: pages,
+      topologyKey,
+      idempotency,
+      launchesPerMinute,
+    })
+  } catch (error) {
+    // A write whose answer was lost has still launched the flight, and the caller must be told so.
+    if (error instanceof Problem || !(await findFlight(deps.db, plan))) throw error
+  }
   log('flight.launched', { flightId: plan.id, tenant, topologyId: plan.topologyId })
   return started(deps, plan, pages)
 }

@@ -1,5 +1,5 @@
 import {
-  type Document,
+  Document,
   isAlias,
   isMap,
   isNode,
@@ -7,7 +7,7 @@ import {
   isSeq,
   LineCounter,
   type Pair,
-  parseDocument,
+  parseAllDocuments,
   visit,
 } from 'yaml'
 import { formatBytes, LIMITS } from '../contract/limits.ts'
@@ -113,17 +113,20 @@ function offsetOf(node: unknown, [step, ...rest]: Path): number | undefined {
 function read(text: string): TopologyDocument {
   const lines = new LineCounter()
   const options = { lineCounter: lines, merge: true, uniqueKeys: false, prettyErrors: false }
-  const document = parseDocument(text, { ...options, logLevel: 'silent' })
-  // A closing `---` opens a second, empty document, which is no reason to refuse the first.
-  const errors = document.errors.filter(
-    ({ code, pos }) =>
-      code !== 'MULTIPLE_DOCS' || /^(?!---\s*$)\s?[^#\s]/m.test(text.slice(pos[0])),
+  const documents = parseAllDocuments(text, { ...options, logLevel: 'silent' })
+  // A stray `---` makes an empty document, which is no reason to refuse the one beside it.
+  const [document = new Document(), another] = documents.filter(
+    ({ contents }) => !isScalar(contents) || contents.value !== null,
   )
+  const errors = [
+    ...documents.flatMap(({ errors }) => errors),
+    ...(another ? [{ message: 'A file holds one topology.', pos: another.range }] : []),
+  ]
   if (errors.length > 0) {
     const faults = errors.slice(0, MAX_ISSUES).map(
-      ({ code, message, pos }): Fault => ({
+      ({ message, pos }): Fault => ({
         path: '',
-        message: code === 'MULTIPLE_DOCS' ? 'A file holds one topology.' : clip(message, 300),
+        message: clip(message, 300),
         line: lines.linePos(pos[0]).line,
       }),
     )

@@ -18,7 +18,7 @@ export type Reading = { output: string; data: NodeData | null } | { fault: strin
 
 /** A structured reply: how it is asked for, and when it fits. */
 export interface OutputContract<T> {
-  shape: z.ZodType<T>
+  shape: z.ZodObject & z.ZodType<T>
   /** A list that must name each of some values exactly once. */
   roster?(expected: Expectation): Roster
   /** Follows "Reply with one JSON object, and nothing else: ". */

@@ -39,16 +39,16 @@ function readStructured(
   const offered = jsonIn(reply)
   if (offered.length === 0) return { fault: 'It held no complete JSON object.' }
   if (offered.includes(undefined)) return { fault: 'It held JSON that does not parse.' }
-  const checked = offered.map((value) => check(contract.shape, value))
-  const fitting = checked.filter(({ issues }) => !issues).map(({ value }) => value)
-  if (new Set(fitting.map((value) => JSON.stringify(value))).size > 1) {
+  // Half an answer counts too: a stray {"vote": "reject"} must not lose to a well-formed approval.
+  const fields = Object.keys(contract.shape.shape)
+  const answers = offered.filter((value) => fields.some((field) => field in Object(value)))
+  if (new Set(answers.map((value) => JSON.stringify(value))).size > 1) {
     return { fault: 'It held more than one answer.' }
   }
-  if (fitting.length > 0) return contract.accept(fitting[0], expected)
-  const faults = checked
-    .at(-1)
-    ?.issues?.map(({ path, message }) => `${formatPath(path) || 'The reply'}: ${message}`)
-  return { fault: clip(faults?.join(' ') ?? '', 1000) }
+  const { value, issues } = check(contract.shape, answers[0] ?? offered.at(-1))
+  if (!issues) return contract.accept(value, expected)
+  const faults = issues.map(({ path, message }) => `${formatPath(path) || 'The reply'}: ${message}`)
+  return { fault: clip(faults.join(' '), 1000) }
 }
 
 export function outputOf(name: OutputName, expected: Expectation): Output {

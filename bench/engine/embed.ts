@@ -22,8 +22,8 @@ export async function embed(bench: Bench, overrides?: HostOptions['overrides']):
     variables,
     overrides: { handleStructuredLogs: showErrors, ...overrides },
   })
-  bench.afterwards(host.stop)
-  const { url, miniflare, stop } = host
+  const stop = bench.afterwards(host.stop)
+  const { url, miniflare } = host
   const database = await miniflare.getD1Database('DB')
   return { ...(await connect(url, variables, stop)), miniflare, database }
 }

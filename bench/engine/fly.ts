@@ -73,6 +73,10 @@ export function timeFlights(
   return flyJob(job, flyOn(engine, job))
 }
 
-export function sourcesOf(count: number, size: number): Source[] {
-  return Array.from({ length: count }, (_, index) => ({ id: sourceId(index), text: prose(size) }))
+export function sourcesOf(
+  count: number,
+  size: number,
+  text: (size: number) => string = prose,
+): Source[] {
+  return Array.from({ length: count }, (_, index) => ({ id: sourceId(index), text: text(size) }))
 }

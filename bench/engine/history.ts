@@ -22,11 +22,12 @@ export function dayAt(back: number): string {
   return iso(Date.now() - back * DAY_MS).slice(0, 10)
 }
 
-/** Flies one flight for each squad, then copies their rows over each of the past `days`. */
+/** Flies one flight for each squad and its project, then copies their rows over each of the past `days`. */
 export async function fillHistory(engine: Embedded, days: number): Promise<void> {
   const { client, database } = engine
   for (let squad = 0; squad < SQUADS; squad++) {
-    resultOf(await client.launch({ task: TASK, squad: `squad-${squad}` }, TO_THE_END))
+    const tags = { squad: `squad-${squad}`, project: `project-${squad}` }
+    resultOf(await client.launch({ task: TASK, ...tags }, TO_THE_END))
   }
   const flights = await copier(engine, 'flights')
   const pages = await copier(engine, 'flight_pages')

@@ -23,12 +23,10 @@ export function flight(
 /** Keeps a lasting command until the suite ends. Returns a way to stop it sooner. */
 export function stopAfterwards(bench: Bench, command: Command): () => Promise<void> {
   const ended = Promise.allSettled([command])
-  const stop = async (): Promise<void> => {
+  return bench.afterwards(() => {
     command.kill()
-    await ended
-  }
-  bench.afterwards(stop)
-  return stop
+    return ended
+  })
 }
 
 /** Starts `flight serve` as a user would. With no `dir`, its storage is new. */

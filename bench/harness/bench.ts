@@ -12,6 +12,13 @@ export interface Settings {
 /** Measures one thing, and returns its tables as Markdown. */
 export type Suite = (bench: Bench) => Promise<string>
 
+const remove = (path: string): void => rmSync(path, { recursive: true, force: true, maxRetries: 5 })
+
+// A full database is near a gigabyte, so even an interrupted run leaves nothing behind.
+const SCRATCH = mkdtempSync(join(tmpdir(), 'flight-bench-'))
+process.once('exit', () => remove(SCRATCH))
+process.once('SIGINT', () => process.exit(130))
+
 /** One suite's surroundings. Whatever the suite starts is stopped when it ends. */
 export class Bench {
   readonly #cleanups: (() => unknown)[] = []
@@ -27,13 +34,20 @@ export class Bench {
   }
 
   folder(): string {
-    const path = mkdtempSync(join(tmpdir(), 'flight-bench-'))
-    this.afterwards(() => rmSync(path, { recursive: true, force: true, maxRetries: 5 }))
+    const path = mkdtempSync(join(SCRATCH, 'suite-'))
+    this.afterwards(() => remove(path))
     return path
   }
 
-  afterwards(cleanup: () => unknown): void {
-    this.#cleanups.push(cleanup)
+  /** Returns a way to clean up sooner. Either way, it is done once. */
+  afterwards(cleanup: () => unknown): () => Promise<void> {
+    let done: Promise<unknown> | undefined
+    const once = async (): Promise<void> => {
+      done ??= Promise.resolve(cleanup())
+      await done
+    }
+    this.#cleanups.push(once)
+    return once
   }
 
   async close(): Promise<void> {

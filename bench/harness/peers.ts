@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process'
 import { createHash } from 'node:crypto'
 import { existsSync, readFileSync, writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import type { Bench } from './bench.ts'
 import { startChild } from './child.ts'
@@ -23,7 +23,11 @@ function install(): void {
   const lockfile = readFileSync(join(PACKAGE, 'package-lock.json'))
   const stamp = createHash('sha256').update(lockfile).update(process.versions.modules).digest('hex')
   if (existsSync(stampFile) && readFileSync(stampFile, 'utf8') === stamp) return
-  execFileSync('npm', ['ci', '--prefix', PACKAGE], { stdio: ['ignore', 2, 2] })
+  console.error('Installing the peers. Compiling SQLite can take a few minutes.')
+  // Where no prebuilt SQLite is to be had, it is built against the headers of this very Node.
+  const env = { ...process.env, npm_config_nodedir: dirname(dirname(process.execPath)) }
+  const args = ['ci', '--prefix', PACKAGE, '--no-audit', '--no-fund']
+  execFileSync('npm', args, { env, stdio: ['ignore', 2, 2] })
   writeFileSync(stampFile, stamp)
 }
 

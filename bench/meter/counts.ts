@@ -1,6 +1,7 @@
 /** The things that Cloudflare bills by number, as the metered worker counts them. */
 export const NO_COUNTS = {
   d1Queries: 0,
+  d1Writes: 0,
   d1RowsRead: 0,
   d1RowsWritten: 0,
   objectRequests: 0,

@@ -27,10 +27,15 @@ export function fixedUsd(perFlight: Counts, cpuMs: number): number {
   )
 }
 
-/** What a million flights pay for their objects to stay awake this long. */
-export function durationUsd(seconds: number): number {
-  return PRICE.objectGbSecond * OBJECT_GB * seconds
-}
+/**
+ * What a million flights pay for each minute in the air. An instant flight is over too soon to show
+ * it, so it is worked out: the awake object, four watchdog alarms that each set the next, and one
+ * look by the sweep, which rewrites a row and its index entry.
+ */
+export const MINUTE_USD: number =
+  PRICE.objectGbSecond * OBJECT_GB * 60 +
+  4 * (PRICE.objectRequest + PRICE.rowWritten) +
+  (PRICE.objectRequest + 2 * PRICE.rowWritten)
 
 /** What it costs to keep a million flights of this size for a month. */
 export function storageUsd(bytes: number): number {

@@ -25,8 +25,10 @@ function tap(sample: object, methods: string[], see: (result: unknown) => void):
 }
 
 async function countQuery(reply: unknown): Promise<void> {
+  const results = [await reply].flat() as Partial<D1Result>[]
   counts.d1Queries += 1
-  for (const { meta } of [await reply].flat() as Partial<D1Result>[]) {
+  if (results.some(({ meta }) => meta?.rows_written)) counts.d1Writes += 1
+  for (const { meta } of results) {
     counts.d1RowsRead += meta?.rows_read ?? 0
     counts.d1RowsWritten += meta?.rows_written ?? 0
   }

@@ -15,6 +15,11 @@ export function prose(size: number = DEFAULT_SIZE): string {
   return `${SENTENCE.repeat(Math.ceil(size / SENTENCE.length)).slice(0, size - 1)}.`
 }
 
+/** Prose that starts with a dash, and has `size` bytes in UTF-8. */
+export function dashedProse(size: number): string {
+  return `—${prose(size - 3)}`
+}
+
 /** Spreads about `size` characters over one item per label. */
 function each<T>(labels: string[], size: number, item: (label: string, text: string) => T): T[] {
   return labels.map((label) => item(label, prose(Math.ceil(size / labels.length))))
@@ -47,5 +52,6 @@ const STRUCTURED: Record<string, (size: number, script: Script) => unknown> = {
 export function replyText(contract: string, script: Script): string {
   const size = script.size ?? DEFAULT_SIZE
   const structured = STRUCTURED[contract]
-  return structured ? JSON.stringify(structured(size, script)) : prose(size)
+  if (structured) return JSON.stringify(structured(size, script))
+  return script.dashed ? dashedProse(size) : prose(size)
 }

@@ -7,6 +7,8 @@ export interface Script {
   wait?: number
   /** Characters of prose in the reply. */
   size?: number
+  /** Put one character outside Latin-1 in the prose, so that V8 needs two bytes for them all. */
+  dashed?: boolean
   reject?: boolean
   /** Send each chunk in an HTTP frame of its own, not the whole body in one. */
   framed?: boolean

@@ -8,6 +8,8 @@ import type { Suite } from '../harness/bench.ts'
 import { median } from '../harness/stats.ts'
 import { type Cell, table } from '../harness/table.ts'
 
+declare const document: { querySelector(selector: string): unknown }
+
 /** Keep the browser from calling home. */
 const QUIET = ['--disable-quic', '--disable-background-networking', '--disable-component-update']
 
@@ -45,7 +47,8 @@ export const consoleLoad: Suite = async (bench) => {
       await devTools.send('Network.clearBrowserCache')
       const from = performance.now()
       await page.goto(`${url}/${place}`, { waitUntil: 'commit' })
-      await page.waitForFunction(`document.querySelector('${sign}')`)
+      // This looks at every frame; a locator backs off to half a second between looks.
+      await page.waitForFunction((selector) => document.querySelector(selector), sign)
       times.push(performance.now() - from)
     }
     rows.push([name, median(times)])

@@ -9,7 +9,7 @@ import type { Suite } from '../harness/bench.ts'
 import { typical } from '../harness/load.ts'
 import { table } from '../harness/table.ts'
 import { COUNTS_PATH, type Counts } from '../meter/counts.ts'
-import { durationUsd, fixedUsd, storageUsd } from '../meter/prices.ts'
+import { fixedUsd, MINUTE_USD, storageUsd } from '../meter/prices.ts'
 import { prose } from '../mock/replies.ts'
 
 const TOPOLOGIES = { 'solo-v1': prose(), 'pair-v1': 'approved', 'debate-v1': prose() }
@@ -20,18 +20,38 @@ interface Bill extends Counts {
   ms: number
 }
 
-const LINES: Record<string, (bill: Bill) => number> = {
+type Lines = Record<string, (bill: Bill) => number>
+
+const DATABASE_BYTES = 1e10
+const A_DAY = 1e6
+const A_SECOND = A_DAY / 86_400
+const KEPT_DAYS = 30
+
+const PER_FLIGHT: Lines = {
   'D1 round trips': (bill) => bill.d1Queries,
+  'D1 round trips that write': (bill) => bill.d1Writes,
   'D1 rows read': (bill) => bill.d1RowsRead,
   'D1 rows written, indexes included': (bill) => bill.d1RowsWritten,
   'D1 growth, kB': (bill) => bill.bytes / 1000,
-  'Flights in a 10 GB database': (bill) => Math.round(1e7 / bill.bytes) * 1000,
+  'Flights in a 10 GB database': (bill) => Math.round(DATABASE_BYTES / bill.bytes / 1000) * 1000,
   'Object requests': (bill) => bill.objectRequests,
   'Object rows written, alarms included': (bill) => bill.objectRowsWritten,
   'Object rows deleted at the end': (bill) => bill.objectRowsDeleted,
   'USD per million flights: requests, CPU and rows': (bill) => fixedUsd(bill, bill.ms),
-  'USD per million flights: each minute in the air': () => durationUsd(60),
+  'USD per million flights: each minute in the air': () => MINUTE_USD,
   'USD per million flights: each month stored': (bill) => storageUsd(bill.bytes),
+}
+
+const AT_SCALE: Lines = {
+  'D1 round trips a second': (bill) => A_SECOND * bill.d1Queries,
+  'D1 rows written a second': (bill) => A_SECOND * bill.d1RowsWritten,
+  'Mean query time that saturates one database, ms': (bill) => 1000 / (A_SECOND * bill.d1Queries),
+  'D1 growth a day, GB': (bill) => (A_DAY * bill.bytes) / 1e9,
+  'Hours until 10 GB is full': (bill) => (24 * DATABASE_BYTES) / (A_DAY * bill.bytes),
+  [`Databases to keep ${KEPT_DAYS} days`]: (bill) =>
+    Math.ceil((KEPT_DAYS * A_DAY * bill.bytes) / DATABASE_BYTES),
+  [`USD a day, for flights of one minute kept ${KEPT_DAYS} days`]: (bill) =>
+    fixedUsd(bill, bill.ms) + MINUTE_USD + storageUsd(bill.bytes),
 }
 
 /** What a flight asks of Cloudflare's storage, and what that comes to at list prices. */
@@ -63,8 +83,10 @@ export const cost: Suite = async (bench) => {
       ms,
     } as Bill)
   }
-  return table(
-    ['Per flight', ...Object.keys(TOPOLOGIES).map((id) => `\`${id}\``)],
-    Object.entries(LINES).map(([name, read]) => [name, ...bills.map(read)]),
-  )
+  const tableOf = (title: string, lines: Lines): string =>
+    table(
+      [title, ...Object.keys(TOPOLOGIES).map((id) => `\`${id}\``)],
+      Object.entries(lines).map(([name, read]) => [name, ...bills.map(read)]),
+    )
+  return `${tableOf('Per flight', PER_FLIGHT)}\n\n${tableOf('A million flights a day', AT_SCALE)}`
 }

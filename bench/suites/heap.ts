@@ -8,7 +8,7 @@ import { embedInspected, type Inspected } from '../engine/inspector.ts'
 import { tree } from '../engine/shapes.ts'
 import type { Bench, Suite } from '../harness/bench.ts'
 import { type Cell, table } from '../harness/table.ts'
-import { prose } from '../mock/replies.ts'
+import { dashedProse, prose } from '../mock/replies.ts'
 
 const MB = 1e6
 
@@ -40,30 +40,34 @@ function largest(count: number): Topology {
   return { ...topology, nodes }
 }
 
-async function measure(bench: Bench, count: number): Promise<Cell[]> {
+async function measure(bench: Bench, count: number, dashed: boolean): Promise<Cell[]> {
+  const text = dashed ? dashedProse : prose
   const engine = await embedInspected(bench)
   const { id: topologyId } = await engine.admin.createTopology(largest(count))
   const size = LIMITS.allOutputsBytes / count
   const request = {
     topologyId,
-    task: prose(LIMITS.taskBytes),
-    sources: sourcesOf(4, LIMITS.allSourcesBytes / 4),
-    model: mockModel({ size, wait: 50 }),
+    task: text(LIMITS.taskBytes),
+    sources: sourcesOf(4, LIMITS.allSourcesBytes / 4, text),
+    model: mockModel({ size, dashed, wait: 50 }),
   }
   const flyAndRead = async (): Promise<void> => {
     const flight = await engine.client.launch(request, TO_THE_END)
-    assert.equal(resultOf(flight), prose(size))
+    assert.equal(resultOf(flight), text(size))
     assert.deepEqual(await engine.client.flight(flight.id), flight)
   }
+  // workerd never answers `collectGarbage`, but V8 collects fully before it gives this profile.
+  await engine.inspect('HeapProfiler.startSampling', { samplingInterval: 2 ** 30 })
   const afterCollecting = async (): Promise<number> => {
-    await engine.inspect('HeapProfiler.collectGarbage')
+    await engine.inspect('HeapProfiler.getSamplingProfile')
     return heapNow(engine)
   }
   const idle = await afterCollecting()
   const live = await peakDuring(flyAndRead(), afterCollecting)
   const withGarbage = await peakDuring(flyAndRead(), () => heapNow(engine))
   await engine.stop()
-  return [`${count} nodes of ${size / 1024} KiB`, idle, live, withGarbage]
+  const name = `${count} nodes of ${size / 1024} KiB, ${dashed ? 'two-byte text' : 'ASCII'}`
+  return [name, idle, live, withGarbage]
 }
 
 /** The task, the sources and the outputs all at their limits, flown and then read back. */
@@ -71,7 +75,7 @@ export const heap: Suite = async (bench) => {
   const fewest = LIMITS.allOutputsBytes / LIMITS.outputBytes
   const rows: Cell[][] = []
   for (const count of bench.settings.quick ? [fewest] : [fewest, LIMITS.nodes]) {
-    rows.push(await measure(bench, count))
+    for (const dashed of [false, true]) rows.push(await measure(bench, count, dashed))
   }
   return table(['Flight', 'Idle, MB', 'Peak live, MB', 'Peak with garbage, MB'], rows)
 }

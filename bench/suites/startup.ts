@@ -1,14 +1,48 @@
 import assert from 'node:assert/strict'
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { execa } from 'execa'
 import manifest from '../../package.json' with { type: 'json' }
+import { startHost } from '../../src/cli/host.ts'
 import { restDoor } from '../doors/rest.ts'
+import { ROOT, variablesFor } from '../engine/engine.ts'
 import { TASK } from '../engine/fly.ts'
 import { flight, serve } from '../engine/serve.ts'
-import type { Suite } from '../harness/bench.ts'
+import type { Bench, Suite } from '../harness/bench.ts'
 import { typical } from '../harness/load.ts'
 import { median } from '../harness/stats.ts'
 import { table } from '../harness/table.ts'
 import { prose } from '../mock/replies.ts'
+
+const EMPTY_WORKER = `export class FlightObject {}
+export class RunnerBell {}
+export default { fetch: () => new Response() }`
+
+/** Milliseconds until the host answers: with a worker that does nothing, and with the real one. */
+async function workerStarts(bench: Bench, count: number): Promise<{ empty: number; real: number }> {
+  const scriptPath = join(bench.folder(), 'empty.js')
+  writeFileSync(scriptPath, EMPTY_WORKER)
+  const options = { root: ROOT, dir: bench.folder(), port: 0, variables: variablesFor(bench) }
+  const start = async (overrides?: { scriptPath: string }): Promise<number> => {
+    const from = performance.now()
+    const host = await startHost({ ...options, overrides })
+    try {
+      assert.equal((await fetch(`${host.url}/health`)).status, 200)
+      return performance.now() - from
+    } finally {
+      await host.stop()
+    }
+  }
+  // The first start migrates the database.
+  await start()
+  const rounds = []
+  while (rounds.length < count)
+    rounds.push({ empty: await start({ scriptPath }), real: await start() })
+  return {
+    empty: median(rounds.map(({ empty }) => empty)),
+    real: median(rounds.map(({ real }) => real)),
+  }
+}
 
 export const startup: Suite = async (bench) => {
   const count = bench.size(3, 1)
@@ -31,6 +65,7 @@ export const startup: Suite = async (bench) => {
     const dir = bench.folder()
     starts.push({ fresh: await start(dir), again: await start(dir) })
   }
+  const worker = await workerStarts(bench, count)
 
   return table(
     ['Start', 'p50, ms'],
@@ -39,6 +74,8 @@ export const startup: Suite = async (bench) => {
       ['`flight --version`', await typical({ count: 3 * count }, version, manifest.version)],
       ['`flight serve`, new folder', median(starts.map(({ fresh }) => fresh.ready))],
       ['`flight serve`, again', median(starts.map(({ again }) => again.ready))],
+      ['Miniflare with an empty worker', worker.empty],
+      ["Miniflare with the engine's worker", worker.real],
       ['First debate on a cold worker', median(starts.map(({ again }) => again.first))],
     ],
   )

@@ -37,8 +37,9 @@ const REQUESTS: Record<string, (engine: Stocked) => Promise<boolean>> = {
   List: async ({ client }) => (await client.flights({ limit: PAGE })).items.length === PAGE,
   'List, by squad': async ({ client }) =>
     (await client.flights({ limit: PAGE, squad: 'squad-3' })).items.length === PAGE,
+  // The worst case for indexes of one column: each filter is common, and they never meet.
   'List, two filters that no flight meets': async ({ client }) =>
-    (await client.flights({ status: 'landed', topologyId: 'arena-v1' })).items.length === 0,
+    (await client.flights({ squad: 'squad-3', project: 'project-4' })).items.length === 0,
   'Usage for a day': async ({ client }) =>
     (await client.usage({ from: dayAt(1), to: dayAt(1) })).items[0]?.flights === FLIGHTS_A_DAY,
   'Launch and land a solo': async ({ client }) =>

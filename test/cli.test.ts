@@ -264,6 +264,16 @@ describe('topology', () => {
     expect((await json('topology', 'list')).items.map(({ id }) => id)).not.toContain('mine')
   })
 
+  test.each([
+    ['```yaml\nid: a\n```\n', 'line 1: This is a Markdown fence'],
+    ['// mine\n{"id": "a",\n"name": "A"}', 'line 1: A comment starts with #'],
+    ['id: a\nname:\u00a0A\nkind: solo\n', 'line 2: This line has a no-break space'],
+  ])('the stray text in %j is named, in a topology and in a runner config', async (text, cause) => {
+    const file = shell.write('pasted.yaml', text)
+    expect(await flight('topology', 'push', file)).toMatchObject(refusal(cause))
+    expect(await flight('runner', '--check', file)).toMatchObject(refusal(cause))
+  })
+
   test.each(['validate', 'push'])('%s lists every fault with its line', async (command) => {
     const file = shell.write(
       'bad.yaml',

@@ -10,6 +10,7 @@ import { quote } from '../../contract/suggest.ts'
 import { messageOf } from '../../contract/text.ts'
 import { CliError } from '../errors.ts'
 import { readText } from '../input.ts'
+import { pasteFaults } from '../paste-faults.ts'
 import { commitOf } from './workspace.ts'
 
 /** In a command, the folder that holds the config. The command itself runs elsewhere. */
@@ -100,7 +101,10 @@ function readYaml(text: string): unknown {
 export async function loadAgents(file: string): Promise<Agent[]> {
   const text = await readText(file, 'a config', LIMITS.topologyBytes)
   const refuse = (issues: Issue[]): CliError =>
-    new CliError('invalid_config', `${file} has faults:`, refusal('invalid', issues).errors)
+    new CliError('invalid_config', `${file} has faults:`, [
+      ...pasteFaults(text),
+      ...refusal('invalid', issues).errors,
+    ])
   let written: unknown
   try {
     written = readYaml(text)

@@ -1,0 +1,116 @@
+import { expect, test } from 'vitest'
+import { verifyReceipt } from '../src/client/index.ts'
+import { latch } from './support/provider.ts'
+import { edges, node, nodeOf, useRig } from './support/rig.ts'
+
+// The worker under test also fails this file if a row, a statement or an invocation is past one
+// of Cloudflare's own limits. See support/platform.ts.
+
+const rig = useRig()
+
+const KiB = 1024
+const MiB = 1024 * KiB
+const names = (count: number) => Array.from({ length: count }, (_, at) => `n${at}`)
+const sources = (count: number, bytes: number) =>
+  names(count).map((id) => ({ id, text: 'x'.repeat(bytes) }))
+
+const fanIn = (ids: string[], more = {}) =>
+  rig.save({
+    nodes: [...ids, 'end'].map((id) => node(id)),
+    edges: edges(...ids.map((id) => `${id}>end`)),
+    ...more,
+  })
+
+const chain = (ids: string[]) =>
+  rig.save({
+    nodes: ids.map((id) => node(id)),
+    edges: edges(...ids.slice(1).map((id, at) => `${ids[at]}>${id}`)),
+  })
+
+async function expectWhole(flight) {
+  const stored = await rig.client.flight(flight.id)
+  expect(JSON.stringify(stored) === JSON.stringify(flight)).toBe(true)
+  const evidence = { ...(await rig.client.receipt(flight.id)), jwks: await rig.client.jwks() }
+  const plan = await rig.client.plan(flight.id)
+  expect((await verifyReceipt({ ...evidence, flight: stored, plan })).faults).toEqual([])
+}
+
+test.each([
+  ['8 MiB', { task: 'x'.repeat(8 * MiB) }],
+  ['1 MiB', { task: '茶'.repeat(MiB / 3 + 1) }],
+  ['200 sources', { sources: sources(201, 1) }],
+  ['1.5 MiB', { sources: sources(1, 1.5 * MiB + 1) }],
+  ['4 MiB', { sources: sources(3, 1.4 * MiB) }],
+  ['16 KiB', { metadata: { note: 'x'.repeat(16 * KiB) } }],
+])('a request past the limit of %s is refused by that name', async (limit, request) => {
+  await expect(rig.fly({ task: 'x', ...request })).rejects.toMatchObject({
+    status: 413,
+    message: expect.stringContaining(limit),
+  })
+})
+
+test('the largest task and sources fly, and read back whole', async () => {
+  const { task } = rig.scene()
+  const long = task + '茶'.repeat((MiB - task.length) / 3)
+  const flight = await rig.fly({ task: long, sources: sources(4, MiB), topologyId: 'pair-v1' })
+  expect(flight.status).toBe('landed')
+  await expectWhole(flight)
+})
+
+test('five candidates of 450 KB land, and read back whole', async () => {
+  const work = (model: string) => `${model} ${'🚀"\n茶'.repeat(50_000)}`
+  const { task } = rig.scene(({ model, format }) => (format ? {} : work(model)))
+  const flight = await rig.fly({ task, topologyId: await fanIn(names(5), { kind: 'arena' }) })
+  expect(flight.output === work('n0')).toBe(true)
+  await expectWhole(flight)
+})
+
+test.each([
+  ['wide', () => fanIn(names(255))],
+  ['deep', () => chain(names(256))],
+])('256 nodes fly, %s, each on a model of its own', async (_, save) => {
+  const flight = await rig.fly({ task: rig.scene().task, topologyId: await save() })
+  expect(flight).toMatchObject({ status: 'landed', calls: { total: 256 } })
+  await expectWhole(flight)
+})
+
+test('a flight fails once its outputs pass 16 MiB, and is still filed', async () => {
+  const { task, calls } = rig.scene(() => 'x'.repeat(512 * KiB))
+  const { id } = await rig.client.launch({ task, topologyId: await chain(names(40)) })
+  const flight = await rig.client.flight(id, { wait: 80 })
+  expect(flight.error).toMatchObject({ message: expect.stringContaining('16 MiB') })
+  expect(calls).toHaveLength(33)
+  await expectWhole(flight)
+})
+
+test('a prompt past 6 MiB is not sent', async () => {
+  const { task, calls } = rig.scene(() => 'x'.repeat(500 * KiB))
+  const flight = await rig.fly({ task, topologyId: await fanIn(names(13)) })
+  expect(nodeOf(flight, 'end').error).toMatchObject({ message: expect.stringContaining('6 MiB') })
+  expect(calls).toHaveLength(13)
+})
+
+test('nodes wait while 24 MiB of prompts are in the air', async () => {
+  const room = latch()
+  const { task, calls } = rig.scene(() => ({ hold: room.opened }))
+  const request = { task, sources: sources(4, MiB), topologyId: await fanIn(names(7)) }
+  const { id } = await rig.client.launch(request)
+  await expect.poll(() => calls).toHaveLength(5)
+  expect((await rig.client.flight(id)).calls.total).toBe(5)
+  room.open()
+  expect((await rig.client.flight(id, { wait: 80 })).calls.total).toBe(8)
+})
+
+test('a flight stops at 2,000 model calls', async () => {
+  const ids = names(126)
+  const topologyId = await rig.save({
+    nodes: [...ids.map((id) => node(id, { tools: ['run_js'] })), node('end')],
+    edges: edges(...ids.map((id) => `${id}>end`)),
+  })
+  const { task, calls } = rig.scene(({ nth }) =>
+    nth < 16 ? { toolCalls: [{ name: 'nothing', arguments: {} }] } : {},
+  )
+  const flight = await rig.client.launch({ task, topologyId }, { wait: 85 })
+  expect(flight).toMatchObject({ error: { code: 'limit_exceeded' }, calls: { total: 2000 } })
+  expect(calls.length).toBeLessThanOrEqual(2000)
+})

@@ -7,6 +7,7 @@ import { edges, node, person, reject, seats, useRig } from './support/rig.ts'
 
 const rig = useRig()
 const browse = useBrowser()
+const PHONE = { viewport: { width: 390, height: 844 } }
 
 const button = (within: Page | Locator, name: string) =>
   within.getByRole('button', { name, exact: true })
@@ -27,6 +28,16 @@ async function visit(path: string, key = ADMIN_KEY, options = {}) {
   await page.keyboard.press('Enter')
   await button(page, 'Sign out').waitFor()
   return page
+}
+
+/** Presses Tab until `target` has the focus, which takes at most `most` presses. */
+async function tabTo(page: Page, target: Locator, most = 30) {
+  await target.waitFor()
+  for (let presses = 0; presses < most; presses++) {
+    await page.keyboard.press('Tab')
+    if (await target.evaluate((element) => element.matches(':focus'))) return
+  }
+  throw new Error(`${most} presses of Tab did not reach ${target}.`)
 }
 
 async function gatedFlight() {
@@ -137,6 +148,20 @@ describe('a flight', () => {
     })
   })
 
+  it('is launched and approved with the keyboard alone', async () => {
+    const { topologyId } = await gatedFlight()
+    const page = await visit(`launch?topology=${topologyId}`)
+    await tabTo(page, field(page, 'Task'))
+    await page.keyboard.type(rig.scene().task)
+    await tabTo(page, button(page, 'Launch'))
+    await page.keyboard.press('Enter')
+    await tabTo(page, field(page, 'Reason'))
+    await page.keyboard.type('Read.')
+    await tabTo(page, button(page, 'Approve'), 1)
+    await page.keyboard.press('Enter')
+    await headOf(page).toContain('approved')
+  })
+
   it('is cancelled, forked on another model and deleted', async () => {
     const scene = rig.scene(({ model }) => (model === 'checker' ? { hold: FOREVER } : undefined))
     const request = { task: scene.task, topologyId: 'pair-v1', seats: seats('builder', 'checker') }
@@ -169,9 +194,10 @@ describe('a flight', () => {
     const { id } = await rig.client.launch({ task: scene.task })
     const page = await visit(`flights/${id}?node=worker`)
     await textOf(card(page, 'worker')).toContain('Lost')
-    await rig.engine.restart()
+    await rig.engine.restart({}, () => page.getByText('Offline').waitFor())
     await textOf(page.getByRole('complementary')).toMatch(/Second try.*interrupted.*ok/)
     expect(await page.getByText('Lost').count()).toBe(0)
+    await page.getByText('Offline').waitFor({ state: 'detached' })
   })
 })
 
@@ -197,6 +223,17 @@ describe('model text', () => {
       'https://example.com/p.png noopener noreferrer nofollow',
       'https://example.com/ noopener noreferrer nofollow',
     ])
+  })
+
+  it("keeps a list's numbers and bullets in a node's panel", async () => {
+    const { id } = await rig.fly({ task: rig.scene(() => '1. Step\n   - Detail').task })
+    const page = await visit(`flights/${id}?node=worker`)
+    const items = page.getByRole('complementary').locator('li')
+    await items.first().waitFor()
+    const looks = await items.evaluateAll((all) =>
+      all.map((item) => getComputedStyle(item)).map((is) => `${is.display} ${is.listStyleType}`),
+    )
+    expect(looks).toEqual(['list-item decimal', 'list-item disc'])
   })
 
   it('opens with its start when it is huge, and loses nothing when shown whole', async () => {
@@ -269,7 +306,7 @@ describe('what a flight shows', () => {
       edges: edges(...names.map((name, at) => `${name}>${names[at + 30] ?? 'last'}`)),
     })
     const { id } = await rig.fly({ task: rig.scene().task, topologyId })
-    const page = await visit(`flights/${id}`, ADMIN_KEY, { viewport: { width: 390, height: 844 } })
+    const page = await visit(`flights/${id}`, ADMIN_KEY, PHONE)
     await stateOf(page, 'last').toBe('done')
     const boxes = await page
       .locator('.plate')
@@ -279,7 +316,11 @@ describe('what a flight shows', () => {
     expect(boxes.filter(({ left, right }) => left >= 0 && right <= 390)).toHaveLength(200)
     expect(boxes.filter((a) => boxes.some((b) => overlap(a, b)))).toEqual([])
 
+    await tabTo(page, page.getByLabel('Find a node'), 10)
     await page.getByLabel('Find a node').selectOption('step-150')
+    await expect
+      .poll(() => page.locator('.node:not(.aside) .name').allTextContents())
+      .toEqual(['step-120', 'step-150', 'step-180'])
     await button(page, 'Close').click()
     await textOf(page.locator('output')).toBe('100%')
     const found = await card(page, 'step-150').boundingBox()
@@ -309,13 +350,25 @@ describe('the topology editor', () => {
     const start = await yaml.inputValue()
     await yaml.fill(start.replace('role: reviewer', 'role: Reviewer'))
     await textOf(page.getByRole('alert')).toMatch(/line 8.*Did you mean "reviewer"/)
-    expect(await page.locator('mark').getAttribute('data-line')).toBe('8')
+    expect(await page.locator('.marked').getAttribute('data-line')).toBe('8')
 
     await yaml.fill(start.replaceAll('checker', 'auditor'))
     await card(page, 'auditor').waitFor()
     await button(page, 'Save').click()
     await headOf(page).toContain('version 1')
     expect((await rig.client.topology('reviewed-change')).nodes[1].nodeId).toBe('auditor')
+  })
+
+  it('shows a prompt as it was written, and keeps the numbers at lines that wrap', async () => {
+    const preset = await rig.client.topology('debate-v1')
+    const page = await visit('new-topology?from=debate-v1')
+    const yaml = field(page, 'Topology in YAML')
+    expect(await yaml.inputValue()).toContain(preset.nodes[0].prompt?.replace(/^(?=.)/gm, '      '))
+    const [text, numbers] = await yaml.evaluate((area) => {
+      area.style.height = '0'
+      return [area.scrollHeight, area.previousElementSibling?.clientHeight]
+    })
+    expect(numbers).toBe(text)
   })
 
   it("neither overwrites somebody else's save nor loses the edit", async () => {
@@ -337,8 +390,8 @@ describe('the topology editor', () => {
 })
 
 describe('settings', () => {
-  it('saves seats, templates and routes', async () => {
-    const page = await visit('settings/seats')
+  it('saves seats, templates and routes, on a phone', async () => {
+    const page = await visit('settings/seats', ADMIN_KEY, PHONE)
     await button(page, 'New seat').click()
     await field(page, 'Name').fill('scribe')
     await field(page, 'Model').fill('lab/quill')
@@ -346,6 +399,8 @@ describe('settings', () => {
     await button(page, 'Save').click()
     await textOf(page.locator('tbody')).toContain('scribelab/quill0')
     expect(await rig.client.seat('scribe')).toMatchObject({ model: 'lab/quill', temperature: 0 })
+    const remove = await button(page, 'Delete').boundingBox()
+    expect(remove && remove.x + remove.width).toBeLessThan(PHONE.viewport.width)
 
     await link(page, 'templates').click()
     await button(page, 'New template').click()

@@ -63,8 +63,13 @@ export function fileSize(bytes: number): string {
   return bytes < 1024 ? `${bytes} B` : `${count(Math.round(bytes / 1024))} KiB`
 }
 
+/** What was typed into a field, unless it is blank. */
+export const given = (text?: string | null): string | undefined => text?.trim() || undefined
+
+export const numberOf = (text?: string): number | undefined => (text ? Number(text) : undefined)
+
 /** The items of a field such as "a, b". */
 export function listOf(text: string): string[] | undefined {
-  const items = text.split(',').flatMap((item) => item.trim() || [])
+  const items = text.split(',').flatMap((item) => given(item) ?? [])
   return items.length > 0 ? items : undefined
 }

@@ -1,5 +1,6 @@
 import type { FunctionComponent, VNode } from 'preact'
-import { useEffect, useErrorBoundary, useRef, useState } from 'preact/hooks'
+import { useEffect, useErrorBoundary, useLayoutEffect, useRef, useState } from 'preact/hooks'
+import { isPassing } from '../client/http.ts'
 import { FlightList } from './flights/list.tsx'
 import { useLoad } from './hooks.ts'
 import { Inbox } from './inbox.tsx'
@@ -49,13 +50,6 @@ function Outlet({ place }: { place: Place }): VNode {
   )
 }
 
-function WaitCount({ section }: { section: string }): VNode | null {
-  const { value, reload } = useLoad((client) => client.waits(), [], 5000)
-  useEffect(reload, [section])
-  if (!value?.items.length) return null
-  return <span class="count">{`${value.items.length}${value.nextCursor ? '+' : ''}`}</span>
-}
-
 function Account(): VNode {
   const { me, signOut } = useSession()
   const [theme, setTheme] = useState(storedTheme)
@@ -86,7 +80,11 @@ export function Shell(): VNode {
   const main = useRef<HTMLElement>(null)
   const page = `${place.section}/${place.id}`
   const current = place.section === 'new-topology' ? 'topologies' : place.section
-  useEffect(() => {
+  // The inbox's count is asked for on every page, so it also tells when the engine has gone.
+  const { value: waits, error, reload } = useLoad((client) => client.waits(), [], 5000)
+  const waiting = waits?.items.length ? `${waits.items.length}${waits.nextCursor ? '+' : ''}` : ''
+  useEffect(reload, [current])
+  useLayoutEffect(() => {
     scrollTo(0, 0)
     main.current?.focus({ preventScroll: true })
   }, [page])
@@ -101,15 +99,22 @@ export function Shell(): VNode {
             <a key={section} href={href(section, id)} aria-current={section === current && 'page'}>
               <Icon name={section} />
               {label}
-              {section === 'inbox' && <WaitCount section={current} />}
+              {section === 'inbox' && waiting && <span class="count">{waiting}</span>}
             </a>
           ))}
         </nav>
-        {me.simulated && (
-          <p class="simulator">
-            <strong>Simulator</strong>
-            <span>No model is called. Set a provider's key to fly for real.</span>
+        {isPassing(error) ? (
+          <p class="condition offline" role="status">
+            <strong>Offline</strong>
+            <span>The engine does not answer. This page may be out of date.</span>
           </p>
+        ) : (
+          me.simulated && (
+            <p class="condition">
+              <strong>Simulator</strong>
+              <span>No model is called. Set a provider's key to fly for real.</span>
+            </p>
+          )
         )}
         <Account />
       </header>

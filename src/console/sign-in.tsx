@@ -41,7 +41,7 @@ function SignIn({ error, onKey }: { error: unknown; onKey(key: string): void }):
           Sign in
         </button>
         <p class="muted">
-          Running locally? The address that <code>flight serve</code> prints signs you in, once.
+          Running locally? <code>flight console</code> prints an address that signs you in.
         </p>
       </Form>
     </main>

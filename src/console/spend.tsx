@@ -1,10 +1,10 @@
 import type { VNode } from 'preact'
-import { useEffect, useState } from 'preact/hooks'
 import { roundUsd, sumUsage, UsageDimension, type UsageRow } from '../contract/usage.ts'
 import { cost, count, tokens, usd } from './format.ts'
 import { everyPage, useLoad } from './hooks.ts'
-import { go, href, type Place, withParams } from './router.ts'
-import { binder, Form, TextField } from './ui/form.tsx'
+import { href, type Place, withParams } from './router.ts'
+import { Filters } from './ui/filters.tsx'
+import { TextField } from './ui/form.tsx'
 import { Facts, PageHead, Table, Tabs, useSome } from './ui/page.tsx'
 import { Await, Empty, Notice } from './ui/states.tsx'
 
@@ -45,57 +45,55 @@ function Report({ rows, by }: { rows: UsageRow[]; by: UsageDimension }): VNode {
           <p>Some calls had no known price or reported no usage. They are not counted as free.</p>
         </Notice>
       )}
-      <div class="numeric">
-        <Table head={[by, 'Cost', 'Flights', 'Calls', 'Tokens in', 'Cache reads', 'Tokens out']}>
-          {shown.map((row, at) => (
-            <tr key={at}>
-              <th>
-                <GroupName row={row} by={by} />
-              </th>
-              <td>
-                {most > 0 && <progress value={row.knownCostUsd} max={most} aria-hidden="true" />}
-                {cost(row)}
-                {row.costUsd === null && row.knownCostUsd > 0 && ` (≥ ${usd(row.knownCostUsd)})`}
-              </td>
-              <td>{count(row.flights)}</td>
-              <td>{count(row.calls)}</td>
-              <td>{tokens(row.inputTokens, row)}</td>
-              <td>{tokens(row.cacheReadTokens, row)}</td>
-              <td>{tokens(row.outputTokens, row)}</td>
-            </tr>
-          ))}
-        </Table>
-      </div>
+      <Table
+        class="numeric"
+        head={[by, 'Cost', 'Flights', 'Calls', 'Tokens in', 'Cache reads', 'Tokens out']}
+      >
+        {shown.map((row, at) => (
+          <tr key={at}>
+            <th>
+              <GroupName row={row} by={by} />
+            </th>
+            <td>
+              {most > 0 && <progress value={row.knownCostUsd} max={most} aria-hidden="true" />}
+              {cost(row)}
+              {row.costUsd === null && row.knownCostUsd > 0 && ` (≥ ${usd(row.knownCostUsd)})`}
+            </td>
+            <td>{count(row.flights)}</td>
+            <td>{count(row.calls)}</td>
+            <td>{tokens(row.inputTokens, row)}</td>
+            <td>{tokens(row.cacheReadTokens, row)}</td>
+            <td>{tokens(row.outputTokens, row)}</td>
+          </tr>
+        ))}
+      </Table>
       {more}
-      <small class="muted">
-        ≥ a call was cut before its usage came · ≈ a call was charged its reservation
-      </small>
+      {total.partial && <small class="muted">≥ A call was cut before its usage came.</small>}
+      {total.estimated && <small class="muted">≈ A call was charged its reservation.</small>}
     </>
   )
 }
 
-export function Spend({ params }: Place): VNode {
+export function Spend({ section, params }: Place): VNode {
   const { from, to, squad, project } = params
   const by = UsageDimension.catch('day').parse(params.by)
   const rows = useLoad(
     (client) => everyPage(({ cursor }) => client.usage({ by, from, to, squad, project, cursor })),
     [by, from, to, squad, project],
   )
-  const [values, setValues] = useState(params)
-  useEffect(() => setValues(params), [params])
-  const bind = binder(values, setValues)
   return (
     <>
       <PageHead title="Spend" lead="What ended flights have used, at the configured prices." />
-      <Form class="card fields" onSubmit={() => go(withParams(values))}>
-        <TextField label="From (UTC)" type="date" {...bind('from')} />
-        <TextField label="To (UTC)" type="date" {...bind('to')} />
-        <TextField label="Squad" {...bind('squad')} />
-        <TextField label="Project" {...bind('project')} />
-        <div class="row submit">
-          <button type="submit">Apply</button>
-        </div>
-      </Form>
+      <Filters {...{ section, params }}>
+        {(bind) => (
+          <>
+            <TextField label="From (UTC)" type="date" {...bind('from')} />
+            <TextField label="To (UTC)" type="date" {...bind('to')} />
+            <TextField label="Squad" placeholder="Any" {...bind('squad')} />
+            <TextField label="Project" placeholder="Any" {...bind('project')} />
+          </>
+        )}
+      </Filters>
       <Tabs
         label="Group by"
         names={['day', 'model', 'topology', 'squad', 'project']}

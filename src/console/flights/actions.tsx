@@ -3,7 +3,7 @@ import { useMemo, useState } from 'preact/hooks'
 import type { FlightClient } from '../../client/client.ts'
 import { type Flight, isOver } from '../../contract/flight.ts'
 import { randomHex } from '../../contract/hash.ts'
-import { usd } from '../format.ts'
+import { numberOf, usd } from '../format.ts'
 import { bindingsOf, SeatFields, type SeatValues } from '../launch/seats.tsx'
 import { go, href } from '../router.ts'
 import { useMay } from '../session.ts'
@@ -30,7 +30,7 @@ function ForkDialog({ flight, from, onClose }: ForkProps & { onClose(): void }):
     const request = {
       from: values.from || undefined,
       seats: bindingsOf(seats, current),
-      budgetUsd: values.budgetUsd ? Number(values.budgetUsd) : undefined,
+      budgetUsd: numberOf(values.budgetUsd),
     }
     go(href('flights', (await client.fork(flight.id, request, { idempotencyKey })).id))
   }

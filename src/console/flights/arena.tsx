@@ -5,7 +5,7 @@ import type { ScoreRule } from '../../contract/plan.ts'
 import { Status } from '../ui/badge.tsx'
 import { useSome } from '../ui/page.tsx'
 import { Notice } from '../ui/states.tsx'
-import { NodeLink, nodeOf, scoresOf, whoFills } from './nodes.tsx'
+import { NodeHead, NodeLink, nodeOf, scoresOf } from './nodes.tsx'
 import { Entries, Output } from './output.tsx'
 
 function Candidate({ flight, node }: { flight: Flight; node: FlightNode }): VNode {
@@ -26,10 +26,7 @@ function Candidate({ flight, node }: { flight: Flight; node: FlightNode }): VNod
   return (
     <section class="card candidate" data-tone={won ? 'good' : undefined} aria-label={node.nodeId}>
       <header>
-        <div>
-          <NodeLink id={node.nodeId} />
-          <div class="mono muted">{whoFills(node)}</div>
-        </div>
+        <NodeHead flight={flight} node={node} />
         {won && (
           <span class="status" data-tone="good">
             winner

@@ -5,7 +5,7 @@ import type { VoteRule } from '../../contract/plan.ts'
 import { Status, Tag, toneOf } from '../ui/badge.tsx'
 import { useSome } from '../ui/page.tsx'
 import { Prose } from '../ui/text.tsx'
-import { ballotOf, NodeLink, nodeOf, stateOf, whoFills } from './nodes.tsx'
+import { ballotOf, NodeHead, nodeOf, stateOf } from './nodes.tsx'
 import { Output } from './output.tsx'
 
 function dissents({ verdict }: Flight, node: FlightNode): boolean {
@@ -16,15 +16,11 @@ function dissents({ verdict }: Flight, node: FlightNode): boolean {
 
 function BallotCard({ flight, node }: { flight: Flight; node: FlightNode }): VNode {
   const ballot = ballotOf(node)
-  const by = flight.decisions.find(({ nodeId }) => nodeId === node.nodeId)?.by
   const dissent = dissents(flight, node)
   return (
     <section class="card" data-tone={dissent ? 'warn' : undefined} aria-label={node.nodeId}>
       <header>
-        <div>
-          <NodeLink id={node.nodeId} />
-          <div class="mono muted">{by ?? whoFills(node)}</div>
-        </div>
+        <NodeHead flight={flight} node={node} />
         {dissent && <Tag>Dissent</Tag>}
         <Status of={stateOf(node)} />
       </header>

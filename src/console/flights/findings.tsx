@@ -33,7 +33,11 @@ export function Evidence({ flight }: { flight: Flight }): VNode {
           <h2>Gaps ({gaps.length})</h2>
           <span class="muted">What the sources did not settle.</span>
         </header>
-        <Entries of={gaps.map((text) => ({ head: '', text }))} />
+        {gaps.length > 0 ? (
+          <Entries of={gaps.map((text) => ({ head: '', text }))} />
+        ) : (
+          <p>None was reported.</p>
+        )}
       </section>
     </div>
   )

@@ -1,40 +1,31 @@
 import type { VNode } from 'preact'
-import { useEffect, useState } from 'preact/hooks'
+import { useState } from 'preact/hooks'
 import { FlightStatus, type FlightSummary, Verdict } from '../../contract/flight.ts'
 import type { FlightQuery } from '../../contract/requests.ts'
-import { Priority } from '../../contract/settings.ts'
+import { Tags } from '../../contract/settings.ts'
 import { cost, elapsed } from '../format.ts'
 import { useLoad } from '../hooks.ts'
-import { go, href, type Params, type Place, withParams } from '../router.ts'
+import { href, type Place, withParams } from '../router.ts'
 import { useMay } from '../session.ts'
 import { FlightTags, Status, toneOf } from '../ui/badge.tsx'
-import { binder, Form, SelectField, TextField } from '../ui/form.tsx'
+import { Filters } from '../ui/filters.tsx'
+import { type Bound, SelectField, TextField } from '../ui/form.tsx'
 import { Icon } from '../ui/icon.tsx'
 import { PageHead, Pager, Tabs, When } from '../ui/page.tsx'
 import { Await, Empty } from '../ui/states.tsx'
+import { TagFields } from '../ui/tag-fields.tsx'
 
-const NAMES = { topologyId: 'Topology', squad: 'Squad', project: 'Project', label: 'Label' }
-const FILTERS = [...Object.keys(NAMES), 'priority', 'verdict', 'since', 'before']
+const FILTERS = [...Object.keys(Tags.shape), 'topologyId', 'verdict', 'since', 'before']
 
-function Filters({ params }: { params: Params }): VNode {
-  const [values, setValues] = useState(params)
-  useEffect(() => setValues(params), [params])
-  const bind = binder(values, setValues)
-  const apply = (): void => go(href('flights', '', { ...values, cursor: undefined }))
+function filterFields(bind: (name: string) => Bound): VNode {
   return (
-    <Form class="card fields" onSubmit={apply}>
-      {Object.entries(NAMES).map(([name, label]) => (
-        <TextField key={name} label={label} {...bind(name)} />
-      ))}
-      <SelectField label="Priority" blank="Any" options={Priority.options} {...bind('priority')} />
+    <>
+      <TextField label="Topology" placeholder="Any" {...bind('topologyId')} />
+      <TagFields bind={bind} blank="Any" />
       <SelectField label="Verdict" blank="Any" options={Verdict.options} {...bind('verdict')} />
       <TextField label="Since (UTC)" type="date" {...bind('since')} />
       <TextField label="Before (UTC)" type="date" {...bind('before')} />
-      <div class="row submit">
-        <button type="submit">Apply</button>
-        <a href={href('flights')}>Clear</a>
-      </div>
-    </Form>
+    </>
   )
 }
 
@@ -59,7 +50,7 @@ function Strip({ flight }: { flight: FlightSummary }): VNode {
   )
 }
 
-export function FlightList({ params }: Place): VNode {
+export function FlightList({ section, params }: Place): VNode {
   const given = [...FILTERS, 'status', 'cursor'].filter((name) => params[name])
   const query = Object.fromEntries(given.map((name) => [name, params[name]])) as FlightQuery
   const page = useLoad((client) => client.flights(query), [JSON.stringify(query)], 4000)
@@ -79,7 +70,7 @@ export function FlightList({ params }: Place): VNode {
         </button>
         {launch}
       </PageHead>
-      {filtering && <Filters params={params} />}
+      {filtering && <Filters {...{ section, params }}>{filterFields}</Filters>}
       <Tabs
         label="Status"
         names={['all', ...FlightStatus.options]}

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact'
-import { useEffect, useRef } from 'preact/hooks'
+import { useLayoutEffect, useRef } from 'preact/hooks'
 import type { Flight } from '../../contract/flight.ts'
 import type { FlightNode } from '../../contract/node.ts'
 import { cost, elapsed, tokenFlow } from '../format.ts'
@@ -11,30 +11,33 @@ import { Copy } from '../ui/text.tsx'
 import { Fork } from './actions.tsx'
 import { Attempts } from './attempts.tsx'
 import { Inputs } from './inputs.tsx'
-import { whoFills } from './nodes.tsx'
+import { whoFilled } from './nodes.tsx'
 import { Output } from './output.tsx'
 
 const close = (): void => go(withParams({ node: undefined }))
 
 export function NodePanel({ flight, node }: { flight: Flight; node: FlightNode }): VNode {
   const panel = useRef<HTMLElement>(null)
-  useEffect(() => {
+  useLayoutEffect(() => {
+    const element = panel.current as HTMLElement
     const opener = document.activeElement as HTMLElement | null
     const onKey = ({ key }: KeyboardEvent): void => {
       if (key === 'Escape' && !document.querySelector('dialog[open]')) close()
     }
     // The arrow keys of the node finder open one node after another, so it keeps the focus.
-    if (!(opener instanceof HTMLSelectElement)) panel.current?.focus({ preventScroll: true })
+    if (!(opener instanceof HTMLSelectElement)) element.focus({ preventScroll: true })
     addEventListener('keydown', onKey)
     return () => {
       removeEventListener('keydown', onKey)
-      if (document.activeElement === document.body) opener?.focus({ preventScroll: true })
+      const active = document.activeElement
+      if (active === document.body || element.contains(active))
+        opener?.focus({ preventScroll: true })
     }
   }, [])
   const { nodeId, attempts, usage, reusedFrom } = node
   const spent = attempts.some(({ outcome }) => outcome)
   const facts = {
-    'Filled by': flight.decisions.find((made) => made.nodeId === nodeId)?.by ?? whoFills(node),
+    'Filled by': whoFilled(flight, node),
     Role: [node.role, node.phase].filter(Boolean).join(' · '),
     Seat: node.seat !== nodeId && node.seat,
     'Runs on': node.target !== 'worker_v8' && node.target,

@@ -15,6 +15,11 @@ export function whoFills(node: Pick<FlightNode, 'model' | 'agent'>): string {
   return fillerOf(node) ?? 'a person'
 }
 
+/** A person who has decided is known by the name of their key. */
+export function whoFilled({ decisions }: Flight, node: FlightNode): string {
+  return decisions.find(({ nodeId }) => nodeId === node.nodeId)?.by ?? whoFills(node)
+}
+
 export function ballotOf({ contract, data }: FlightNode): VoteData | null {
   return contract === 'vote' ? (data as VoteData | null) : null
 }
@@ -46,6 +51,16 @@ export function NodeLink({ id }: { id: string }): VNode {
     <a class="node-link" href={withParams({ node: id })}>
       {id}
     </a>
+  )
+}
+
+/** The head of a node's card: its name, and who fills it. */
+export function NodeHead({ flight, node }: { flight: Flight; node: FlightNode }): VNode {
+  return (
+    <div>
+      <NodeLink id={node.nodeId} />
+      <div class="mono muted">{whoFilled(flight, node)}</div>
+    </div>
   )
 }
 

@@ -6,7 +6,7 @@ import { toneOf } from '../ui/badge.tsx'
 import { useSome } from '../ui/page.tsx'
 import { Empty, Notice } from '../ui/states.tsx'
 import { Copy, Download, Prose } from '../ui/text.tsx'
-import { NodeLink, whoFills } from './nodes.tsx'
+import { NodeHead } from './nodes.tsx'
 import { Output } from './output.tsx'
 
 function Live({ flight }: { flight: Flight }): VNode {
@@ -20,8 +20,7 @@ function Live({ flight }: { flight: Flight }): VNode {
         {nodes.map((node) => (
           <section key={node.nodeId} class="card">
             <header>
-              <NodeLink id={node.nodeId} />
-              <span class="mono muted">{whoFills(node)}</span>
+              <NodeHead flight={flight} node={node} />
             </header>
             <Output node={node} />
           </section>

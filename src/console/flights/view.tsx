@@ -1,6 +1,5 @@
 import type { FunctionComponent, VNode } from 'preact'
 import { type Flight, isOver } from '../../contract/flight.ts'
-import { hasEnded } from '../../contract/node.ts'
 import { cost, elapsed, tokenFlow, usd } from '../format.ts'
 import { Graph } from '../graph/graph.tsx'
 import { useNow } from '../hooks.ts'
@@ -48,11 +47,11 @@ function Figures({ flight }: { flight: Flight }): VNode {
   const now = useNow(!isOver(flight))
   const { nodes, usage, budgetUsd, calls } = flight
   const figures = {
-    Nodes: `${nodes.filter(hasEnded).length} of ${nodes.length}`,
+    Done: `${nodes.filter(({ status }) => status === 'done').length} of ${nodes.length}`,
     Time: elapsed(flight.createdAt, flight.endedAt, now),
     Calls: `${calls.total}${calls.retries > 0 ? ` (${calls.retries} repeated)` : ''}`,
-    Tokens: tokenFlow(usage),
     Cost: `${cost(usage)}${budgetUsd === null ? '' : ` of ${usd(budgetUsd)}`}`,
+    Tokens: tokenFlow(usage),
   }
   return <Facts class="figures-bar" of={figures} />
 }
@@ -73,7 +72,9 @@ function Body({ flight, params }: { flight: Flight; params: Params }): VNode {
         {flight.topologyId}
       </a>
       <When at={flight.createdAt} />
-      {flight.forkedFrom && <a href={href('flights', flight.forkedFrom)}>forked from</a>}
+      {flight.forkedFrom && (
+        <a href={href('flights', flight.forkedFrom)}>forked from an earlier flight</a>
+      )}
     </>
   )
   return (

@@ -29,8 +29,11 @@ const WRAP = /\S.{0,28}(?= |$)|\S{29}/gu
 function linesOf({ text = '', streaming }: Card): string[] {
   const start = streaming ? Math.max(0, Math.floor((text.length - 200) / 800) * 800) : 0
   const window = text.slice(start, start + (streaming ? 1000 : 300))
-
-  const lines = window.replace(/[#*`]/g, '').replace(/\s+/g, ' ').match(WRAP) ?? []
+  const lines =
+    window
+      .replace(/[#*`]|^> /gm, '')
+      .replace(/\s+/g, ' ')
+      .match(WRAP) ?? []
   return streaming ? lines.slice(-LINES) : lines.slice(0, LINES)
 }
 

@@ -17,16 +17,19 @@ interface NodeProps extends Pick<Props, 'onSelect'> {
   card: Card
   layout: Layout
   selected: boolean
+  /** Another node is open, and no edge joins the two. */
+  aside: boolean
 }
 
-function GraphNode({ card, layout, selected, onSelect }: NodeProps): VNode {
+function GraphNode({ card, layout, selected, aside, onSelect }: NodeProps): VNode {
   const { x, y } = layout.centres.get(card.id) as Point
   const size = layout.card
   const text = size === CARD_SIZES.full && card.text
   return useMemo(() => {
     const control = onSelect && {
       role: 'button' as const,
-      tabindex: 0,
+      // A large graph would be hundreds of stops. Its finder is the one stop for all of them.
+      tabindex: size === CARD_SIZES.line ? -1 : 0,
       'aria-pressed': selected,
       onClick: () => onSelect(card.id),
       onKeyDown(event: KeyboardEvent): void {
@@ -37,7 +40,7 @@ function GraphNode({ card, layout, selected, onSelect }: NodeProps): VNode {
     }
     return (
       <g
-        class="node"
+        class={aside ? 'node aside' : 'node'}
         data-node={card.id}
         data-tone={card.tone ?? 'plan'}
         data-state={card.state}
@@ -47,7 +50,7 @@ function GraphNode({ card, layout, selected, onSelect }: NodeProps): VNode {
         <CardFace card={card} size={size} />
       </g>
     )
-  }, [layout, selected, onSelect, card.caption, card.state, text])
+  }, [layout, selected, aside, onSelect, card.caption, card.state, text])
 }
 
 function Edges({ cards, layout, selected }: Props & { layout: Layout }): VNode {
@@ -90,6 +93,10 @@ function Drawing({ cards, selected, onSelect, width }: Props & { width: number }
     return layOut({ ids, links, narrow, card: CARD_SIZES[size] })
   }, [known.current, narrow])
   const large = layout.card === CARD_SIZES.line
+  const near = useMemo(() => {
+    const ends = layout.paths.map(({ from, to }) => [from, to])
+    return new Set([selected, ...ends.filter((pair) => pair.includes(selected ?? '')).flat()])
+  }, [layout, selected])
   const finder = useMemo(
     () =>
       large &&
@@ -128,6 +135,7 @@ function Drawing({ cards, selected, onSelect, width }: Props & { width: number }
             key={card.id}
             {...{ card, layout, onSelect }}
             selected={card.id === selected}
+            aside={large && selected !== undefined && !near.has(card.id)}
           />
         ))}
       </g>

@@ -36,8 +36,11 @@ function chunks<T>(all: T[], size: number): T[][] {
 
 /** Wraps tall ranks into columns and a long flow into bands, so that the whole fits a screen. */
 function fold(ranks: string[][], rows: number): string[][][] {
+  // The edges of a wrapped rank pass behind its other columns, so one that nearly fits stays whole.
   const columns = ranks.flatMap((rank) =>
-    chunks(rank, Math.ceil(rank.length / Math.ceil(rank.length / rows))),
+    rank.length <= rows * 1.5
+      ? [rank]
+      : chunks(rank, Math.ceil(rank.length / Math.ceil(rank.length / rows))),
   )
   const bands = Math.max(1, Math.round(rows / longest(columns)))
   return chunks(columns, Math.max(6, Math.ceil(columns.length / bands)))

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact'
-import { Priority } from '../../contract/settings.ts'
 import { useSession } from '../session.ts'
-import { binder, SelectField, TextField } from '../ui/form.tsx'
+import { binder, TextField } from '../ui/form.tsx'
+import { TagFields } from '../ui/tag-fields.tsx'
 import type { Order } from './order.ts'
 import { SeatFields, type SeatValues } from './seats.tsx'
 
@@ -44,15 +44,7 @@ export function Options({ order, setOrder, seats }: Props): VNode {
         onChange={(next) => setOrder({ ...order, seats: next })}
       />
       <div class="fields">
-        <TextField label="Squad" {...bind('squad')} />
-        <TextField label="Project" {...bind('project')} />
-        <SelectField
-          label="Priority"
-          blank="None"
-          options={Priority.options}
-          {...bind('priority')}
-        />
-        <TextField label="Label" {...bind('label')} />
+        <TagFields bind={bind} blank="None" />
       </div>
     </div>
   )

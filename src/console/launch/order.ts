@@ -1,7 +1,9 @@
+import { fillerOf } from '../../contract/independence.ts'
 import type { FlightRequest, Planner, Source, UltraRequest } from '../../contract/requests.ts'
-import type { Seat, Tags } from '../../contract/settings.ts'
+import type { Seat } from '../../contract/settings.ts'
 import { HUMAN, type StoredTopology } from '../../contract/topology.ts'
-import { listOf } from '../format.ts'
+import { given, listOf, numberOf } from '../format.ts'
+import { tagsOf } from '../ui/tag-fields.tsx'
 import { bindingsOf, type SeatValues } from './seats.tsx'
 
 /** The launch form, as typed. */
@@ -22,10 +24,14 @@ export const BLANK_ORDER: Order = { task: '', sources: [], seats: new Map() }
 
 export const plannerId = (planner: Planner): string => `${planner}-v1`
 
+const [RESEARCH, REVIEW] = ['research-v1', 'ultra-review-v1']
+
+export const isUltraStage = (id: string): boolean => id === RESEARCH || id === REVIEW
+
 /** The topologies that an ultra plan joins to its planner. */
 export function ultraStages(order: Order): string[] {
   const researches = order.sources.length > 0 || listOf(order.tools ?? '')
-  return [...(researches ? ['research-v1'] : []), 'ultra-review-v1']
+  return researches ? [RESEARCH, REVIEW] : [REVIEW]
 }
 
 /** The seats that a request may bind, each with what fills it otherwise. */
@@ -41,8 +47,11 @@ export function seatsOf(
       .map((node) => {
         const name = node.seat ?? node.nodeId
         const seat = stored.find((one) => one.name === name)
-        const agent = node.agent ?? seat?.agent
-        return [name, agent ? `agent:${agent}` : (node.model ?? seat?.model ?? model ?? '')]
+        const filler = fillerOf({
+          agent: node.agent ?? seat?.agent ?? null,
+          model: node.model ?? seat?.model ?? model,
+        })
+        return [name, filler ?? '']
       }),
   )
 }
@@ -52,7 +61,6 @@ export function requestOf(
   open: SeatValues,
   defaultModel: string | null,
 ): FlightRequest & UltraRequest {
-  const given = (text?: string): string | undefined => text?.trim() || undefined
   const seats = bindingsOf(order.seats, open)
   return {
     task: order.task,
@@ -61,10 +69,7 @@ export function requestOf(
     // The form shows the default in each blank seat, but the engine wants it said once one is bound.
     model: given(order.model) ?? (seats && defaultModel),
     tools: listOf(order.tools ?? ''),
-    budgetUsd: order.budgetUsd ? Number(order.budgetUsd) : undefined,
-    squad: given(order.squad),
-    project: given(order.project),
-    priority: given(order.priority) as Tags['priority'],
-    label: given(order.label),
+    budgetUsd: numberOf(order.budgetUsd),
+    ...tagsOf(order),
   }
 }

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact'
 import type { StoredTopology } from '../../contract/topology.ts'
 import { plural } from '../format.ts'
+import { isUltraStage } from './order.ts'
 
 export interface Choice {
   value: string
@@ -11,7 +12,9 @@ export interface Choice {
 
 export function choiceOf(topology: StoredTopology, value: string = topology.id): Choice {
   const { name, bestFor, description, kind, calls, costProfile } = topology
-  const figures = [plural(calls, 'call'), costProfile].filter(Boolean).join(' · ')
+  // A profile such as "Five planning calls" has given the count already.
+  const count = !/\bcalls?\b/.test(costProfile ?? '') && plural(calls, 'call')
+  const figures = [count, costProfile].filter(Boolean).join(' · ')
   return {
     value,
     name,
@@ -20,9 +23,11 @@ export function choiceOf(topology: StoredTopology, value: string = topology.id):
   }
 }
 
-/** The tenant's own before the presets, and then the cheapest first. */
+/** The tenant's own, then the presets, then the stages of an ultra plan; the cheapest first. */
 export function ownFirst(one: StoredTopology, other: StoredTopology): number {
-  return Number(one.preset) - Number(other.preset) || one.calls - other.calls
+  const shelf = ({ preset, id }: StoredTopology): number =>
+    Number(preset) + Number(isUltraStage(id))
+  return shelf(one) - shelf(other) || one.calls - other.calls
 }
 
 interface Props {

@@ -5,10 +5,12 @@ import { randomHex } from '../../contract/hash.ts'
 import { Planner } from '../../contract/requests.ts'
 import type { Seat } from '../../contract/settings.ts'
 import type { StoredTopology } from '../../contract/topology.ts'
+import { given } from '../format.ts'
 import { TopologyGraph } from '../graph/topology-graph.tsx'
 import { everyPage, useAction, useDraft, useLoad } from '../hooks.ts'
 import { go, href, type Params, type Place, withParams } from '../router.ts'
 import { useMay, useSession } from '../session.ts'
+import { Simulated } from '../ui/badge.tsx'
 import { binder, Form, TextField } from '../ui/form.tsx'
 import { Icon } from '../ui/icon.tsx'
 import { PageHead, Tabs } from '../ui/page.tsx'
@@ -45,7 +47,7 @@ function LaunchForm({ topologies, stored, params }: Props): VNode {
   const named = (id?: string): StoredTopology[] => topologies.filter((one) => one.id === id)
   const stages = [topologyId, ...(planner ? ultraStages(order) : [])].flatMap(named)
   const [topology] = stages
-  const seats = seatsOf(stages, stored, order.model?.trim() || me.defaultModel)
+  const seats = seatsOf(stages, stored, given(order.model) ?? me.defaultModel)
   const choices = planner
     ? Planner.options.flatMap((name) => named(plannerId(name)).map((one) => choiceOf(one, name)))
     : [BY_ROUTE, ...topologies.toSorted(ownFirst).map((one) => choiceOf(one))]
@@ -97,7 +99,7 @@ function LaunchForm({ topologies, stored, params }: Props): VNode {
       <div class="card summary">
         <header>
           <h2>{topology?.name ?? topologyId ?? BY_ROUTE.name}</h2>
-          {me.simulated && <span class="tag simulated">Simulated</span>}
+          {me.simulated && <Simulated />}
         </header>
         <p class="muted">
           {planner

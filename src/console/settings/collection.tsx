@@ -95,12 +95,14 @@ export function Collection<T>({ kind }: { kind: Kind<T> }): VNode {
           rows.length === 0 ? (
             <Empty icon="settings" title={`No ${kind.noun}s yet`} />
           ) : (
-            <Table head={['Name', ...kind.head, '']}>
+            <Table class="settings" head={['Name', ...kind.head, '']}>
               {rows.map((row) => (
                 <tr key={row.name}>
                   <th>{row.name}</th>
                   {kind.cells(row).map((cell, at) => (
-                    <td key={at}>{cell}</td>
+                    <td key={at} data-label={kind.head[at]}>
+                      {cell || null}
+                    </td>
                   ))}
                   <td>{mayAdmin && actions(row)}</td>
                 </tr>

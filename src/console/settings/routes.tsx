@@ -1,17 +1,12 @@
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
-import { Priority, type Route } from '../../contract/settings.ts'
+import type { Route } from '../../contract/settings.ts'
 import { everyPage, useAction, useDraft, useLoad, useUnsaved } from '../hooks.ts'
 import { useMay } from '../session.ts'
-import { binder, Form, SelectField, TextField } from '../ui/form.tsx'
+import { binder, Form, SelectField } from '../ui/form.tsx'
 import { Icon } from '../ui/icon.tsx'
 import { Await, Empty, Failure, Notice } from '../ui/states.tsx'
-
-/** A blank condition matches anything, so it is left out. */
-function trimmed(route: Route): Route {
-  const given = Object.entries(route).map(([name, value]) => [name, value?.trim() || undefined])
-  return Object.fromEntries(given)
-}
+import { TagFields, tagsOf } from '../ui/tag-fields.tsx'
 
 function RouteList({ loaded, topologyIds }: { loaded: Route[]; topologyIds: string[] }): VNode {
   const [saved, setSaved] = useState(loaded)
@@ -22,7 +17,8 @@ function RouteList({ loaded, topologyIds }: { loaded: Route[]; topologyIds: stri
   useUnsaved(edited !== null)
   const save = (): Promise<void> =>
     run(async (client) => {
-      setSaved((await client.putRoutes(routes.map(trimmed))).items)
+      const items = routes.map((route) => ({ ...tagsOf(route), topologyId: route.topologyId }))
+      setSaved((await client.putRoutes(items)).items)
       discard()
     })
   return (
@@ -43,21 +39,17 @@ function RouteList({ loaded, topologyIds }: { loaded: Route[]; topologyIds: stri
         </div>
         <Failure error={error} />
         {!edited && saved !== loaded && <Notice tone="good" title="The routes are saved" />}
-        {routes.length === 0 && <Empty icon="fork" title="No routes, so such flights fly solo" />}
+        {routes.length === 0 && (
+          <Empty icon="fork" title="No routes yet">
+            <p>Until there is one, such a flight flies solo.</p>
+          </Empty>
+        )}
         {routes.map((route, at) => {
           const bind = binder(route, (next) => setRoutes(routes.with(at, next)), `items[${at}].`)
           return (
             <div key={at} class="card route">
               <div class="fields">
-                <TextField label="Squad" placeholder="Any" {...bind('squad')} />
-                <TextField label="Project" placeholder="Any" {...bind('project')} />
-                <SelectField
-                  label="Priority"
-                  blank="Any"
-                  options={Priority.options}
-                  {...bind('priority')}
-                />
-                <TextField label="Label" placeholder="Any" {...bind('label')} />
+                <TagFields bind={bind} blank="Any" />
                 <SelectField
                   label="Flies on"
                   required

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact'
 import type { Seat } from '../../contract/settings.ts'
 import { clip } from '../../contract/text.ts'
-import { listOf } from '../format.ts'
+import { given, listOf, numberOf } from '../format.ts'
 import { TextField } from '../ui/form.tsx'
 import { Collection, type Kind } from './collection.tsx'
 
@@ -30,7 +30,7 @@ const SEAT: Kind<Seat> = {
     <>
       <div class="fields">
         <TextField label="Model" placeholder="provider/model" {...bind('model')} />
-        <TextField label="Agent" hint="Runs on a runner's machine" {...bind('agent')} />
+        <TextField label="Agent" hint="Run by a runner" {...bind('agent')} />
         <TextField label="Temperature" type="number" {...bind('temperature')} />
       </div>
       <TextField
@@ -48,10 +48,10 @@ const SEAT: Kind<Seat> = {
   ),
   save: (client, name, { model, agent, fallbacks = '', temperature, instructions }) =>
     client.putSeat(name, {
-      model: model?.trim() || undefined,
-      agent: agent?.trim() || undefined,
+      model: given(model),
+      agent: given(agent),
       fallbacks: listOf(fallbacks),
-      temperature: temperature ? Number(temperature) : undefined,
+      temperature: numberOf(temperature),
       instructions: instructions || undefined,
     }),
   remove: (client, name) => client.deleteSeat(name),

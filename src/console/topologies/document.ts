@@ -10,11 +10,13 @@ nodes:
   - nodeId: checker
     role: reviewer
 edges:
-  - { fromNode: builder, toNode: checker, payloadKey: draft }
+  - fromNode: builder
+    toNode: checker
+    payloadKey: draft
 `
 
 /** A topology as its author would write it, without the fields that the engine adds. */
 export function yamlOf(topology: Topology): string {
   const written = Object.entries(topology).filter(([name]) => !Object.hasOwn(storedFields, name))
-  return stringify(Object.fromEntries(written), (_, value) => value ?? undefined, { lineWidth: 64 })
+  return stringify(Object.fromEntries(written), (_, value) => value ?? undefined, { lineWidth: 0 })
 }

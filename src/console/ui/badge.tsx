@@ -5,7 +5,7 @@ import { words } from '../format.ts'
 export type Tone = 'idle' | 'live' | 'wait' | 'good' | 'bad' | 'warn'
 
 const STATES: [Tone, string[]][] = [
-  ['idle', ['pending', 'skipped', 'cancelled', 'aborted', 'no vote', 'unanswered']],
+  ['idle', ['pending', 'skipped', 'cancelled', 'aborted', 'unanswered']],
   ['live', ['running', 'tool_use']],
   ['wait', ['waiting']],
   ['good', ['landed', 'done', 'ok', 'approve', 'approved', 'accepted', 'saved']],
@@ -29,11 +29,15 @@ export function Tag({ children }: { children: ComponentChildren }): VNode {
   return <span class="tag">{children}</span>
 }
 
+export function Simulated(): VNode {
+  return <span class="tag simulated">Simulated</span>
+}
+
 export function FlightTags({ flight }: { flight: FlightSummary }): VNode {
   const tags = (['priority', 'squad', 'project', 'label'] as const).filter((name) => flight[name])
   return (
     <>
-      {flight.simulated && <span class="tag simulated">Simulated</span>}
+      {flight.simulated && <Simulated />}
       {tags.map((name) => (
         <span key={name} class="tag" title={name}>
           {flight[name]}

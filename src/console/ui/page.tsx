@@ -62,9 +62,15 @@ export function Facts(props: { of: Record<string, ComponentChildren>; class?: st
   )
 }
 
-export function Table({ head, children }: { head: string[]; children: ComponentChildren }): VNode {
+interface TableProps {
+  class: 'numeric' | 'settings'
+  head: string[]
+  children: ComponentChildren
+}
+
+export function Table({ head, children, class: look }: TableProps): VNode {
   return (
-    <div class="table">
+    <div class={`table ${look}`}>
       <table>
         <thead>
           <tr>

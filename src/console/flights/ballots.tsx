@@ -5,7 +5,7 @@ import type { VoteRule } from '../../contract/plan.ts'
 import { Status, Tag, toneOf } from '../ui/badge.tsx'
 import { useSome } from '../ui/page.tsx'
 import { Prose } from '../ui/text.tsx'
-import { ballotOf, NodeHead, nodeOf, stateOf } from './nodes.tsx'
+import { ballotOf, NodeHead, stateOf } from './nodes.tsx'
 import { Output } from './output.tsx'
 
 function dissents({ verdict }: Flight, node: FlightNode): boolean {
@@ -32,8 +32,9 @@ function BallotCard({ flight, node }: { flight: Flight; node: FlightNode }): VNo
 /** Every voter's ballot, with dissent first, and a person's ruling if the vote was split. */
 export function Ballots({ flight }: { flight: Flight }): VNode {
   const { voters, quorum } = flight.rule as VoteRule
-  const people = flight.nodes.filter(({ actor }) => actor === 'person').map(({ nodeId }) => nodeId)
-  const all = [...new Set([...voters, ...people])].map((id) => nodeOf(flight, id) as FlightNode)
+  const all = flight.nodes.filter(
+    ({ nodeId, actor }) => voters.includes(nodeId) || actor === 'person',
+  )
   const [shown, more] = useSome(
     all.toSorted((a, b) => Number(dissents(flight, b)) - Number(dissents(flight, a))),
     12,

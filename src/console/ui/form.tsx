@@ -15,7 +15,11 @@ interface FormProps {
 
 export function Form({ error, onSubmit, children, ...rest }: FormProps): VNode {
   const form = useRef<HTMLFormElement>(null)
-  useEffect(() => form.current?.querySelector<HTMLElement>('[aria-invalid=true]')?.focus(), [error])
+  useEffect(() => {
+    const refused = form.current?.querySelector<HTMLElement>('[aria-invalid=true]')
+    refused?.focus()
+    refused?.closest('.field')?.scrollIntoView({ block: 'nearest' })
+  }, [error])
   const submit = (event: SubmitEvent): void => {
     event.preventDefault()
     onSubmit((event.submitter as HTMLButtonElement | null)?.value)

@@ -276,6 +276,18 @@ describe.concurrent.each(['openai', 'anthropic'] as const)('the %s wire', (api) 
     for (const part of ['only', name, 'temperature']) expect(flight.error?.message).toContain(part)
   })
 
+  test.each<[string, Answer, RegExp]>([
+    ['a wrong key', status(401, error('authentication_error')), /HTTP 401: No\..*provider's key/],
+    ['a wrong path', status(404, error('not_found_error')), /HTTP 404: No\..*baseUrl/],
+    [
+      'a reply that ran out of room',
+      stream(say.start(), say.text('Half'), say.finish('length', COUNT), say.end),
+      /maxOutputTokens/,
+    ],
+  ])('names the setting to change after %s', async (_, answer, advice) => {
+    expect((await fly([answer])).flight.error?.message).toMatch(advice)
+  })
+
   test('says that a server which answers plain JSON must stream', async () => {
     const { flight, outcomes } = await fly([status(200, { choices: [], content: [] })])
     expect(outcomes).toEqual(['bad_request'])

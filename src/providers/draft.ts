@@ -18,6 +18,8 @@ const FINISHES: [RegExp, Reply['outcome']][] = [
   [/^(error|schema_enforcement_failed)$/i, 'provider_error'],
 ]
 
+const MORE_ROOM = "Raise the node's maxOutputTokens, or the server's own limit or context size."
+
 /** Charged for each tool call, so that a flood of empty ones meets the limit too. */
 const CALL_BYTES = 32
 
@@ -82,6 +84,7 @@ export class Draft {
     if (this.refusal) return { outcome: 'refused', message: this.refusal }
     const outcome = FINISHES.find(([pattern]) => pattern.test(finish))?.[1] ?? 'cut_off'
     const message = `The reply ended with "${finish}"`
+    if (outcome === 'truncated') return { outcome, message: `${message}. ${MORE_ROOM}` }
     if (outcome !== 'ok' && outcome !== 'tool_use') return { outcome, message: `${message}.` }
     // Some servers finish with `stop` although they called tools.
     if (this.calls.length > 0) return { outcome: 'tool_use' }

@@ -20,6 +20,12 @@ const STATUS_BY_NAME: [RegExp, number][] = [
   [/invalid_request|authentication|permission|not_found|too_large|context_(length|size)/, 400],
 ]
 
+/** A server's own words for these, such as "File Not Found", seldom say which setting is wrong. */
+const ADVICE: Record<number, string> = {
+  401: " (Check the provider's key.)",
+  404: " (Check the model's name and the provider's `baseUrl`.)",
+}
+
 export function parseBody(text: string): unknown {
   try {
     return JSON.parse(text)
@@ -91,7 +97,7 @@ export function requestError(provider: string, thrown: unknown): Reply {
   const mayHaveRun = status === 502 || status === 504 || (status >= 520 && status < 529)
   return {
     outcome: outcomeOf(status, error),
-    message: words ? `HTTP ${status}: ${words}` : `HTTP ${status}`,
+    message: `HTTP ${status}${words && `: ${words}`}${ADVICE[status] ?? ''}`,
     retryAfterMs: retryAfterMs(headers),
     text: '',
     tokens: mayHaveRun ? null : NO_TOKENS,

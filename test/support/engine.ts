@@ -17,6 +17,8 @@ export interface EngineOptions {
   /** Laid over a working `ADMIN_KEY` and `RECEIPT_KEY`. An empty value unsets one. */
   variables?: Record<string, string>
   overrides?: HostOptions['overrides']
+  /** Storage to open, which `stop` then removes. By default, a new folder. */
+  dir?: string
 }
 
 /** Log events that fail the test file, whatever its tests saw. */
@@ -24,7 +26,7 @@ const ALARMING = /"event":"(platform\.limit|flight\.broke|alarm\.failed)"|Uncaug
 
 /** The worker on real workerd, D1 and Durable Objects, in a folder of its own. */
 export async function startEngine(options: EngineOptions = {}) {
-  const dir = await mkdtemp(join(tmpdir(), 'flight-test-'))
+  const dir = options.dir ?? (await mkdtemp(join(tmpdir(), 'flight-test-')))
   const logs: string[] = []
   let variables = { ADMIN_KEY, RECEIPT_KEY: newReceiptKey(), ...options.variables }
   const overrides = {

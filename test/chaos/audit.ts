@@ -1,0 +1,59 @@
+import { type Flight, isOver, verifyReceipt } from '../../src/client/index.ts'
+import type { Engine } from '../support/engine.ts'
+import type { Sortie } from './squad.ts'
+
+/** Whether the provider was asked again for a result that the engine had, or had passed on. */
+function isPaidTwice({ calls }: Sortie, flight: Flight) {
+  const kept = JSON.stringify(flight.nodes.map(({ output, data }) => [output, data]))
+  const wasAskedAgain = calls.some(
+    (call, at) =>
+      kept.includes(call.mark) &&
+      calls
+        .slice(at + 1)
+        .some(({ model, prompt }) => model === call.model && prompt === call.prompt),
+  )
+  const passedOn = calls.flatMap(({ prompt }) => prompt.match(/mark\d+x/g) ?? [])
+  return wasAskedAgain || passedOn.some((mark) => !kept.includes(mark))
+}
+
+/** Holds the stored flights against what the callers, the provider and the webhook saw. */
+export async function audit(engine: Engine, sorties: Sortie[], heardOf: Set<string>) {
+  const { client } = engine
+  const jwks = await client.jwks()
+  const rows = await engine.sql(
+    'select id, status, (select count(*) from flight_pages where flight_id = id and part = 2) as receipts from flights',
+  )
+  const stored = new Map(rows.map((row) => [row.id, row]))
+  const acknowledged = new Set(sorties.map(({ id }) => id))
+  const isFiled = ({ id }) => stored.has(id) && isOver(stored.get(id))
+  const flights = new Map<string, Flight>()
+  const sound = new Set<string>()
+  const leftovers: string[] = []
+  for (const { id } of sorties.filter(isFiled)) {
+    const { keys, alarm } = await engine.inspect(id)
+    if (keys.length > 0 || alarm !== null) leftovers.push(id)
+    const [flight, plan] = await Promise.all([client.flight(id), client.plan(id)])
+    const { valid } = await verifyReceipt({ ...(await client.receipt(id)), flight, plan, jwks })
+    if (valid && stored.get(id).receipts === 1) sound.add(id)
+    flights.set(id, flight)
+  }
+  const where = (isWrong: (sortie: Sortie, flight: Flight) => boolean) =>
+    sorties.flatMap((one) => (isFiled(one) && isWrong(one, flights.get(one.id)) ? one.id : []))
+  const { items: days } = await client.usage()
+  const counted = days.reduce((sum, day) => sum + day.flights, 0)
+  const breaches = {
+    'Acknowledged flights lost or stuck': sorties.flatMap((one) => (isFiled(one) ? [] : one.id)),
+    'Flights launched twice': rows.flatMap(({ id }) => (acknowledged.has(id) ? [] : id)),
+    'Flights without exactly one valid receipt': where(({ id }) => !sound.has(id)),
+    'Journalled results paid for twice': where(isPaidTwice),
+    'Calls that were never journalled': where(
+      ({ calls }, { calls: own }) => calls.length > own.total,
+    ),
+    "Budgets passed, by the provider's count": where(({ bill, budgetUsd }) => bill.usd > budgetUsd),
+    'Flights ended by a fault of the engine': where((_, { error }) => error?.code === 'internal'),
+    'Endings that no webhook told of': where(({ id }) => !heardOf.has(id)),
+    'Usage totals that miscount the flights': counted === flights.size ? [] : [`${counted}`],
+    'Journals left behind': leftovers,
+  }
+  return { breaches, flights: [...flights.values()] }
+}

@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, test } from 'vitest'
-import type { Scope } from '../src/client/index.ts'
+import type { FlightClient, Scope } from '../src/client/index.ts'
 import { node, person, useRig } from './support/rig.ts'
 
 const rig = useRig({ variables: { ALLOWED_HOSTS: '127.0.0.1' } })
@@ -15,7 +15,7 @@ const ADMIN: Scope[] = ['admin']
 /** In every name and text of the owner's, so that a leak shows in any answer. */
 const MARK = 'ours-alone'
 
-let owner
+let owner: FlightClient
 let count = 0
 const fresh = () => `${MARK}-${++count}`
 const TASK = { task: MARK }

@@ -165,6 +165,12 @@ describe('erasing', () => {
   })
 })
 
+test("a route that does not exist says where to look, in its caller's own shape", async () => {
+  const answer = async (path: string) => (await rig.engine.request('POST', path)).body
+  expect(await answer('/v1/flight')).toMatchObject({ status: 404, code: 'not_found' })
+  expect((await answer('/v1/responses')).error.message).toContain('/v1/chat/completions')
+})
+
 test('the log names the flight, and holds none of its content', async () => {
   const { task } = rig.scene(({ nth }) =>
     nth ? 'A private answer.' : { status: 500, body: { error: { message: 'A private echo.' } } },

@@ -1,4 +1,5 @@
 import { beforeAll, describe, expect, test } from 'vitest'
+import type { FlightClient } from '../src/client/index.ts'
 import type { Script } from './support/provider.ts'
 import { approve, edges, node, person, reject, statuses, useRig } from './support/rig.ts'
 
@@ -8,7 +9,8 @@ const YES = { vote: 'approve', reason: 'Read it.' } as const
 const NO = { vote: 'reject', reason: 'Not on a Friday.' } as const
 const THEN = { wait: 50 }
 
-let ana, bo
+let ana: { id: string; client: FlightClient }
+let bo: typeof ana
 beforeAll(async () => {
   ana = await rig.engine.key('decide', 'ana')
   bo = await rig.engine.key('decide', 'bo')

@@ -98,6 +98,7 @@ describe('evidence', () => {
     const { flight, calls } = await ultra(research({ ...TRUE_CLAIM, quote: 'nothing of the kind' }))
     expect(flight).toMatchObject({ status: 'failed', error: { code: 'invalid' } })
     expect(calls.map(({ model }) => model)).toEqual(['researcher', 'researcher'])
+    expect(calls[1].body.messages.at(-1).content).toContain('such as "db.md"')
   })
 })
 
@@ -127,6 +128,7 @@ describe('critique points', () => {
 
   test.each([
     ['skips', [ANSWERS[0]]],
+    ['gives only dots as the reason for', [ANSWERS[0], { ...ANSWERS[1], reason: '...' }]],
     ['repeats', [...ANSWERS, ANSWERS[0]]],
   ])('are not answered by a revision that %s one', async (_, points) => {
     const { flight } = await ultra(revising(points), { topology: 'crossreview' })

@@ -52,11 +52,16 @@ app.get('/openapi.json', async () => {
   return Response.json(described)
 })
 
-app.notFound(() =>
-  problemResponse(
+app.notFound((c) => {
+  // OpenAI's clients show nothing of an error that is not in their own shape.
+  if (/\/(responses|completions|embeddings)\b/.test(c.req.path)) {
+    const served = "Of OpenAI's API, only /v1/chat/completions and /v1/models are served."
+    return openAiRefusal(new Problem('not_found', served))
+  }
+  return problemResponse(
     new Problem('not_found', 'There is no such route. /openapi.json lists them all.'),
-  ),
-)
+  )
+})
 app.onError((error, c) =>
   (isOpenAiPath(c.req.path) ? openAiRefusal : problemResponse)(asProblem(error)),
 )

@@ -33,7 +33,9 @@ export interface Roster {
   values: string[]
 }
 
-export const Words = z.string().refine((text) => /\S/.test(text), 'It cannot be blank.')
+export const Words = z
+  .string()
+  .refine((text) => /[^\s.…]/.test(text), 'It cannot be blank, or only dots.')
 
 /** What keeps `given` from naming each of `wanted` exactly once, or an empty string. */
 export function rosterFault(given: string[], wanted: string[]): string {

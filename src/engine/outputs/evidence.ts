@@ -1,7 +1,8 @@
 import { DEFAULTS } from '../../contract/limits.ts'
 import { type Claim, EvidenceData } from '../../contract/outputs.ts'
 import type { Source } from '../../contract/requests.ts'
-import type { OutputContract } from './contract.ts'
+import { clip } from '../../contract/text.ts'
+import type { Expectation, OutputContract } from './contract.ts'
 
 const MOST_CLAIMS = 200
 const { minQuoteLength } = DEFAULTS
@@ -42,10 +43,17 @@ function evidenceText(claims: Claim[], gaps: string[], dropped: number): string 
   ].join('\n\n')
 }
 
+function sourceIds({ sources }: Pick<Expectation, 'sources'>): string {
+  const ids = [...new Set(sources().map(({ id }) => JSON.stringify(id)))]
+  return ids.length > 0
+    ? ` "source" is the id of a source, such as ${clip(ids.join(' or '), 1000)}.`
+    : ''
+}
+
 export const evidence: OutputContract<EvidenceData> = {
   shape: EvidenceData,
-  ask: () =>
-    `{"claims": [{"claim": "…", "source": "the source's id", "quote": "…"}], "gaps": ["…"]}. Each quote is one unbroken passage of at least ${minQuoteLength} characters, copied exactly from that source. Code checks every quote, and drops a claim whose quote it cannot find.`,
+  ask: (expected) =>
+    `{"claims": [{"claim": "…", "source": "…", "quote": "…"}], "gaps": ["…"]}.${sourceIds(expected)} Each quote is one unbroken passage of at least ${minQuoteLength} characters, copied exactly from that source. Code checks every quote, and drops a claim whose quote it cannot find.`,
   accept: (reply, { sources }) => {
     if (reply.claims.length > MOST_CLAIMS)
       return { fault: `Keep to ${MOST_CLAIMS} claims at most.` }
@@ -53,7 +61,7 @@ export const evidence: OutputContract<EvidenceData> = {
     const claims = reply.claims.filter((_, at) => !faults[at])
     if (claims.length === 0 && faults.length > 0) {
       return {
-        fault: `No claim could be verified. The first failed because ${faults[0]}. Copy quotes exactly, or report gaps alone.`,
+        fault: `No claim could be verified. The first failed because ${faults[0]}.${sourceIds({ sources })} Copy quotes exactly, or report gaps alone.`,
       }
     }
     if (claims.length + reply.gaps.length === 0)

@@ -60,6 +60,7 @@ test('the worker can put a budget on the default model of every built-in provide
 test.each<[string, object]>([
   ['a misspelt field', { baseURL: LAB.baseUrl }],
   ['an address with no scheme', { baseUrl: 'localhost:8080' }],
+  ['an address that is a bare word', { baseUrl: 'lab' }],
   ['a password in the address', { baseUrl: 'http://user:secret@localhost/v1' }],
   ['a query in the address', { baseUrl: 'http://localhost/v1?key=secret' }],
   ['a key of two lines', { apiKey: 'secret\nmore' }],
@@ -67,6 +68,6 @@ test.each<[string, object]>([
   ['a body that would escape the budget', { body: { n: 8 } }],
 ])('settings with %s are refused, and not quoted', (_, change) => {
   const { error } = ProviderSettings.safeParse({ ...LAB, ...change })
-  expect(error?.message).toBeDefined()
+  expect(error?.issues).toHaveLength(1)
   expect(error?.message).not.toContain('secret')
 })

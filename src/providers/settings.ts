@@ -35,7 +35,11 @@ const HeaderValue = z
 export const ProviderSettings = z.strictObject({
   api: z.enum(['openai', 'anthropic']),
   baseUrl: z
-    .url({ protocol: /^https?$/, error: 'Write an address such as "http://127.0.0.1:8080/v1".' })
+    .url({
+      protocol: /^https?$/,
+      error: 'Write an address such as "http://127.0.0.1:8080/v1".',
+      abort: true,
+    })
     .regex(/^\w+:\/\/[^/@?#]+(\/[^?#]*)?$/, 'Leave out any user, password, query and fragment.'),
   apiKey: HeaderValue.optional(),
   prices: z.record(z.string(), Price).optional(),

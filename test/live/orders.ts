@@ -46,8 +46,8 @@ export const ORDERS = {
   ),
   ultra: (client: FlightClient) =>
     client.ultra({
-      task: 'Plan a change so that `bounded` also fails a response that sends nothing for 30 seconds. Keep the plan under 150 words.',
-      sources: ['src/tools/bounded.ts', 'src/tools/deadline.ts'].map(source),
+      task: 'Plan how to add a C compiler to the sandbox image, and to check in CI that the image builds. Keep the plan under 150 words.',
+      sources: ['sandbox/Dockerfile', '.ci/run'].map(source),
     }),
 }
 

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto'
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
@@ -56,9 +57,10 @@ describe('run', () => {
     })
   })
 
-  test('a pipe that would be ignored gets a warning', async () => {
-    const { stderr } = await shell.sh('echo diff | "$NODE" "$MAIN" run --dry-run Review.')
-    expect(stderr).toContain('Standard input is not read')
+  test('a pipe that would be ignored, and an empty source, get warnings', async () => {
+    shell.write('empty', '')
+    const { stderr } = await shell.sh('echo diff | "$NODE" "$MAIN" run --dry-run -s empty Review.')
+    expect(stderr).toMatch(/Standard input is not read.*empty is empty/s)
   })
 
   test('sources reach the prompt under their paths, from UTF-8, UTF-16 and standard input', async () => {
@@ -73,6 +75,7 @@ describe('run', () => {
 
   test.each([
     [['Review:', '-'], 'standard input is empty'],
+    [['-s', '-', 'Review.'], 'Give a source: standard input is empty'],
     [['-s', '-', '-'], 'can be read once'],
     [['-s', 'missing.md', 'Go.'], 'Cannot read missing.md'],
     [['-s', 'image.png', 'Go.'], 'image.png is not text'],
@@ -136,17 +139,11 @@ describe('--gate', () => {
   test('a simulated approval exits 1', async () => {
     const demo = await startEngine({ variables: { DEMO: 'true' } })
     onTestFinished(() => demo.stop())
-    const result = await flight(
-      'run',
-      '--url',
-      demo.url,
-      '--gate',
-      '--json',
-      '-t',
-      'pair-v1',
-      'Go.',
-    )
-    expect(JSON.parse(result.stdout)).toMatchObject({ verdict: 'approved', simulated: true })
+    // The simulator rejects some tasks.
+    const result = await until(async () => {
+      const tried = await flight('run', '--url', demo.url, '--gate', '-t', 'pair-v1', randomUUID())
+      return tried.stderr.includes('approved (simulated)') ? tried : null
+    })
     expect(result).toMatchObject({ exitCode: 1, stderr: expect.stringContaining('was simulated') })
   })
 })

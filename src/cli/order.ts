@@ -7,7 +7,7 @@ import { byteLength } from '../contract/text.ts'
 import type { Binding } from '../contract/topology.ts'
 import { CliError } from './errors.ts'
 import { readText, STDIN } from './input.ts'
-import { note, paint } from './terminal/print.ts'
+import { warn } from './terminal/print.ts'
 
 export interface OrderOptions extends Tags {
   source?: string[]
@@ -48,13 +48,27 @@ export function seatsOf(pairs?: string[]): Record<string, Binding> | undefined {
   return named('--seat', pairs, bindingOf)
 }
 
+/** An empty pipe is refused, or a failed `git diff |` would have the instruction alone approved. */
+async function piped(what: string, limit: number): Promise<string> {
+  const text = await readText(STDIN, what, limit)
+  if (/\S/.test(text)) return text
+  throw new CliError('usage', `Give ${what}: standard input is empty.`)
+}
+
+async function sourceOf(path: string): Promise<Source> {
+  if (path === STDIN) return { id: 'stdin', text: await piped('a source', LIMITS.sourceBytes) }
+  const text = await readText(path, 'a source', LIMITS.sourceBytes)
+  if (text === '') warn(`${path} is empty.`)
+  return { id: path, text }
+}
+
 async function sourcesOf(paths: string[]): Promise<Source[]> {
   const sources: Source[] = []
   let bytes = 0
   for (const path of new Set(paths)) {
-    const text = await readText(path, 'a source', LIMITS.sourceBytes)
-    sources.push({ id: path === STDIN ? 'stdin' : path, text })
-    bytes += byteLength(text)
+    const source = await sourceOf(path)
+    sources.push(source)
+    bytes += byteLength(source.text)
     // The launch is refused for this already, so the rest need not be read.
     if (bytes > LIMITS.allSourcesBytes || sources.length > LIMITS.sources) break
   }
@@ -69,17 +83,15 @@ async function taskOf(words: string[], stdinTaken: boolean): Promise<string> {
   if (at === -1) {
     // Only a warning: a CI job may hand every command a pipe that never closes.
     if (!stdinTaken && fstatSync(0).isFIFO()) {
-      note(paint('yellow', 'warning: Standard input is not read. Add - to put it in the task.'))
+      warn('Standard input is not read. Add - to put it in the task.')
     }
     return parts.join(' ')
   }
   if (stdinTaken || parts.lastIndexOf(STDIN) !== at) {
     throw new CliError('usage', 'Standard input can be read once: as the task, or as one source.')
   }
-  const piped = await readText(STDIN, 'a task', LIMITS.taskBytes)
-  // Otherwise a failed `git diff |` would have the instruction alone approved.
-  if (!/\S/.test(piped)) throw new CliError('usage', 'Give a task: standard input is empty.')
-  return [parts.slice(0, at).join(' '), piped, parts.slice(at + 1).join(' ')]
+  const text = await piped('a task', LIMITS.taskBytes)
+  return [parts.slice(0, at).join(' '), text, parts.slice(at + 1).join(' ')]
     .filter(Boolean)
     .join('\n\n')
 }

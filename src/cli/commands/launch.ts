@@ -12,7 +12,7 @@ import { STDIN } from '../input.ts'
 import { collect, dollars } from '../options.ts'
 import { type OrderOptions, orderOf, seatsOf } from '../order.ts'
 import { filler } from '../terminal/describe.ts'
-import { answer, note, paint, table } from '../terminal/print.ts'
+import { answer, note, paint, table, warn } from '../terminal/print.ts'
 import { count, line, usd } from '../terminal/text.ts'
 
 interface Options extends OrderOptions, FollowOptions {
@@ -73,7 +73,7 @@ function showPlan(plan: DryRun): void {
 async function see(client: FlightClient, flight: Flight, options: Options): Promise<void> {
   if (!options.quiet) {
     note(paint('bold', line(`Flight ${flight.id} on ${flight.topologyId}`)))
-    for (const { message } of flight.warnings) note(paint('yellow', line(`warning: ${message}`)))
+    for (const { message } of flight.warnings) warn(message)
   }
   if (options.detach) answer(flight, () => flight.id)
   else await follow(client, flight.id, options)

@@ -15,6 +15,10 @@ export function note(text: string): void {
   process.stderr.write(`${text}\n`)
 }
 
+export function warn(text: string): void {
+  note(paint('yellow', line(`warning: ${text}`)))
+}
+
 /** All of standard output passes here, so none of it can act on a terminal. */
 export function print(text: string): void {
   if (text) process.stdout.write(inert(text.endsWith('\n') ? text : `${text}\n`))

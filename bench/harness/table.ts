@@ -7,6 +7,11 @@ export function figure(value: number): string {
   return value.toLocaleString('en-US', digits)
 }
 
+/** Three decimals, for a ratio whose target is close to 1. */
+export function ratio(value: number): string {
+  return value.toLocaleString('en-US', { minimumFractionDigits: 3 })
+}
+
 export function table(header: string[], rows: Cell[][]): string {
   const line = (cells: Cell[]): string =>
     `| ${cells.map((cell) => (typeof cell === 'number' ? figure(cell) : cell)).join(' | ')} |`

@@ -7,7 +7,7 @@ import { criticalPath } from '../harness/graph.ts'
 import { drawScripts, flyPaced } from '../harness/paced.ts'
 import { uniform } from '../harness/random.ts'
 import { mean } from '../harness/stats.ts'
-import { table } from '../harness/table.ts'
+import { ratio, table } from '../harness/table.ts'
 import { prose } from '../mock/replies.ts'
 
 /** Debate with uneven calls, against the longest chain of those same calls. */
@@ -24,7 +24,7 @@ export const path: Suite = async (bench) => {
 
   const rows = await compare(bench, engine, ALL_PEERS, async (contender) => {
     const time = mean(await flyPaced(contender, { graph, task: TASK, trips }, 3))
-    return [contender.name, time, ideal, (time / ideal).toFixed(3)]
+    return [contender.name, time, ideal, ratio(time / ideal)]
   })
   return table(['Engine', 'Mean flight, ms', 'Mean critical path, ms', 'Ratio'], rows)
 }

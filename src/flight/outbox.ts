@@ -24,41 +24,27 @@ const TIMEOUT_MS = 15_000
 /** The pause after each failed try. They add up to a little over a day. */
 const PAUSE_SECONDS = [1, 5, 30, 120, 600, 1800, 3600, 7200, 14_400, 28_800, 32_400]
 
-/** Says that something happened and to which flight. It carries none of the flight's content. */
-function bodyOf(event: EventOf<WebhookEvent>, flight: Flight): string {
-  const {
-    id,
-    topologyId,
-    status,
-    verdict,
-    winner,
-    simulated,
-    usage,
-    squad,
-    project,
-    priority,
-    label,
-    metadata,
-    waits,
-  } = flight
-  const errorCode = flight.error?.code ?? null
-  const data = {
-    id,
-    topologyId,
-    status,
-    verdict,
-    winner,
-    errorCode,
-    simulated,
-    usage,
-    squad,
-    project,
-    priority,
-    label,
-    metadata,
-    waits,
-  }
-  return JSON.stringify({ type: event.type, timestamp: event.at, data })
+/** All that a webhook says of a flight. None of it is the flight's content. */
+const TOLD: (keyof Flight)[] = [
+  'id',
+  'topologyId',
+  'status',
+  'verdict',
+  'winner',
+  'simulated',
+  'usage',
+  'waits',
+  'squad',
+  'project',
+  'priority',
+  'label',
+  'metadata',
+]
+
+function bodyOf({ type, at }: EventOf<WebhookEvent>, flight: Flight): string {
+  const told = Object.fromEntries(TOLD.map((field) => [field, flight[field]]))
+  const data = { ...told, errorCode: flight.error?.code ?? null }
+  return JSON.stringify({ type, timestamp: at, data })
 }
 
 /** Webhooks that a flight still owes. They outlive its journal. */

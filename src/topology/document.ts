@@ -39,6 +39,13 @@ const NAME_FIELDS = new Set([
   'model',
 ])
 
+/** What pasting leaves in a file, and the parser's own messages would not name. */
+const PASTED: [RegExp, string][] = [
+  [/^\s*```/, 'Remove the Markdown fence around the document.'],
+  [/^\s*\/[/*]/, 'JSON has no comments. Remove this one, or start it with "#".'],
+  [/\u00a0/, 'This line has a no-break space, as text from a web page may. Type a plain one.'],
+]
+
 function tooLarge(what: string): Problem {
   const message = `A topology is limited to ${formatBytes(LIMITS.topologyBytes)}${what}.`
   return Problem.of('too_large', [{ path: '', message }])
@@ -123,13 +130,12 @@ function read(text: string): TopologyDocument {
     ...(another ? [{ message: 'A file holds one topology.', pos: another.range }] : []),
   ]
   if (errors.length > 0) {
-    const faults = errors.slice(0, MAX_ISSUES).map(
-      ({ message, pos }): Fault => ({
-        path: '',
-        message: clip(message, 300),
-        line: lines.linePos(pos[0]).line,
-      }),
-    )
+    const rows = text.split('\n')
+    const faults = errors.slice(0, MAX_ISSUES).map(({ message, pos }): Fault => {
+      const { line } = lines.linePos(pos[0])
+      const cause = PASTED.find(([sign]) => sign.test(rows[line - 1]?.slice(0, 200) ?? ''))
+      return { path: '', message: cause?.[1] ?? clip(message, 300), line }
+    })
     throw Problem.of('malformed', faults)
   }
   const issues: Issue[] = []

@@ -11,7 +11,7 @@ import { execa } from 'execa'
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } from 'vitest'
 import { FlightClient } from '../src/client/client.ts'
 import type { FlightRequest } from '../src/contract/requests.ts'
-import { isRunning, Shell, until, untilGone } from './support/cli.ts'
+import { Shell, until, untilGone } from './support/cli.ts'
 
 const shell = new Shell()
 let server: Awaited<ReturnType<Shell['serve']>>
@@ -263,7 +263,7 @@ describe('leases', () => {
   test('killing a runner kills its agent, clears its worktree, and hands the work to another', async () => {
     const { path, sh } = await repository()
     const first = await startRunner({
-      heir: script('echo $$ > "$MAIL/pid"; sleep 600', { repository: path, slots: 1 }),
+      heir: script('cat; echo $$ > "$MAIL/pid"; sleep 600', { repository: path, slots: 1 }),
     })
     const { id } = await client.launch(alone('heir'))
     const pid = await received('pid')
@@ -272,9 +272,9 @@ describe('leases', () => {
     const flight = await ended(id)
     expect(flight.output?.trim()).toBe('second')
     expect(outcomes(flight)).toEqual(['lease_expired', 'ok'])
-    expect(await isRunning(pid)).toBe(false)
-    expect(workspaces()).toEqual([])
-    expect(await sh('git worktree list')).not.toContain('flight-task')
+    await untilGone([pid])
+    await expect.poll(workspaces).toEqual([])
+    await expect.poll(() => sh('git worktree list')).not.toContain('flight-task')
   })
 
   test('the late result of a runner that stalled is refused, and only the second one is used', async () => {

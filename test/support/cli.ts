@@ -85,7 +85,7 @@ export class Shell {
 }
 
 /** A process that has died but has not been collected by its parent counts as gone. */
-export async function isRunning(pid: number | string): Promise<boolean> {
+async function isRunning(pid: number | string): Promise<boolean> {
   const { stdout } = await execa({ reject: false })`ps -o stat= -p ${pid}`
   return /^\s*[^Z\s]/.test(stdout)
 }

@@ -51,6 +51,7 @@ export async function runCommand(run: Run): Promise<string> {
   })
   const { pid } = child
   if (pid === undefined) throw new Error(`It could not start: ${(await child).originalMessage}`)
+  // In the same tick as the start, so an agent is guarded before it has its prompt.
   const release = tether(-pid, run.workspace.paths)
   const exited = new Promise((resolve) => child.once('exit', resolve))
   let killing: Promise<void> | undefined

@@ -1,7 +1,7 @@
 // Flies the presets and an ultra plan on a real model. `docs/providers.md` says how to read it.
 import { mkdir, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { Option, program } from 'commander'
+import { InvalidArgumentError, Option, program } from 'commander'
 import { OpenAI } from 'openai'
 import { prettifyError } from 'zod'
 import { note, print } from '../../src/cli/terminal/print.ts'
@@ -19,11 +19,19 @@ import { type Result, report } from './report.ts'
 interface Options {
   model?: string
   only?: OrderName[]
-  settings: string
+  settings?: object
   save?: string
 }
 
 const NAMES = Object.keys(ORDERS) as OrderName[]
+
+function json(text: string): object {
+  try {
+    return JSON.parse(text)
+  } catch (error) {
+    throw new InvalidArgumentError(messageOf(error))
+  }
+}
 
 /** Never a guess among several, since they may cost money. */
 async function onlyModel({ baseUrl, apiKey, headers }: ProviderSettings): Promise<string> {
@@ -48,7 +56,7 @@ async function main(baseUrl: string, options: Options): Promise<void> {
   const given = { api: 'openai', baseUrl, apiKey: process.env.LIVE_API_KEY }
   const { data: live, error } = ProviderSettings.safeParse({
     ...given,
-    ...JSON.parse(options.settings),
+    ...options.settings,
   })
   if (error) throw new Error(prettifyError(error))
   const model = options.model ?? (await onlyModel(live))
@@ -78,7 +86,7 @@ await program
   .argument('<url>', 'an OpenAI-compatible server, such as http://127.0.0.1:8080/v1')
   .option('--model <name>', "by default, the server's only model")
   .addOption(new Option('--only <flights...>', 'by default, all').choices(NAMES))
-  .option('--settings <json>', 'more fields of its PROVIDERS entry', '{}')
+  .option('--settings <json>', 'more fields of its PROVIDERS entry', json)
   .option('--save <folder>', 'keep each flight there, with the text of every reply')
   .showHelpAfterError()
   .action(main)

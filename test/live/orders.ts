@@ -6,6 +6,10 @@ const preset = (topologyId: string, task: string) => (client: FlightClient) =>
 
 const source = (id: string) => ({ id, text: readFileSync(id, 'utf8') })
 
+/** Plain prose, which a model that cannot quote code exactly may still manage. */
+const NOTES =
+  'The nightly backup starts at two in the morning. It failed three times last month because the disk was full. Nobody is alerted when it fails. A restore has never been tested.'
+
 /** A task for each flight, short enough for a small model's context. */
 export const ORDERS = {
   solo: preset(
@@ -48,6 +52,12 @@ export const ORDERS = {
     client.ultra({
       task: 'Plan how to add a C compiler to the sandbox image, and to check in CI that the image builds. Keep the plan under 150 words.',
       sources: ['sandbox/Dockerfile', '.ci/run'].map(source),
+    }),
+  'ultra-notes': (client: FlightClient) =>
+    client.ultra({
+      topology: 'crossreview',
+      task: 'Plan how to make the nightly backup reliable. Keep the plan under 150 words.',
+      sources: [{ id: 'notes', text: NOTES }],
     }),
 }
 

@@ -24,13 +24,13 @@ CREATE TABLE `flights` (
 );
 --> statement-breakpoint
 CREATE INDEX `flights_tenant` ON `flights` (`tenant`,`id`);--> statement-breakpoint
-CREATE INDEX `flights_status` ON `flights` (`tenant`,`status`,`id`);--> statement-breakpoint
-CREATE INDEX `flights_topology` ON `flights` (`tenant`,`topology`,`id`);--> statement-breakpoint
-CREATE INDEX `flights_squad` ON `flights` (`tenant`,`squad`,`id`) WHERE squad is not null;--> statement-breakpoint
-CREATE INDEX `flights_project` ON `flights` (`tenant`,`project`,`id`) WHERE project is not null;--> statement-breakpoint
-CREATE INDEX `flights_priority` ON `flights` (`tenant`,`priority`,`id`) WHERE priority is not null;--> statement-breakpoint
-CREATE INDEX `flights_label` ON `flights` (`tenant`,`label`,`id`) WHERE label is not null;--> statement-breakpoint
-CREATE INDEX `flights_verdict` ON `flights` (`tenant`,`verdict`,`id`) WHERE verdict is not null;--> statement-breakpoint
+CREATE INDEX `flights_topology` ON `flights` (`tenant`,`topology`,`id`,`squad`,`project`,`priority`,`label`);--> statement-breakpoint
+CREATE INDEX `flights_squad` ON `flights` (`tenant`,`squad`,`id`,`topology`,`project`,`priority`,`label`) WHERE squad is not null;--> statement-breakpoint
+CREATE INDEX `flights_project` ON `flights` (`tenant`,`project`,`id`,`topology`,`squad`,`priority`,`label`) WHERE project is not null;--> statement-breakpoint
+CREATE INDEX `flights_priority` ON `flights` (`tenant`,`priority`,`id`,`topology`,`squad`,`project`,`label`) WHERE priority is not null;--> statement-breakpoint
+CREATE INDEX `flights_label` ON `flights` (`tenant`,`label`,`id`,`topology`,`squad`,`project`,`priority`) WHERE label is not null;--> statement-breakpoint
+CREATE INDEX `flights_status` ON `flights` (`tenant`,`status`,`id`,`topology`,`squad`,`project`,`priority`,`label`);--> statement-breakpoint
+CREATE INDEX `flights_verdict` ON `flights` (`tenant`,`verdict`,`id`,`topology`,`squad`,`project`,`priority`,`label`) WHERE verdict is not null;--> statement-breakpoint
 CREATE UNIQUE INDEX `flights_idempotency` ON `flights` (`tenant`,`idempotency_key`) WHERE idempotency_key is not null;--> statement-breakpoint
 CREATE INDEX `flights_unfinished` ON `flights` (`check_at`) WHERE check_at is not null;--> statement-breakpoint
 CREATE TABLE `keys` (
@@ -63,6 +63,11 @@ CREATE TABLE `flight_pages` (
 CREATE TABLE `receipt_keys` (
 	`kid` text PRIMARY KEY NOT NULL,
 	`jwk_json` text NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE `revisions` (
+	`tenant` text PRIMARY KEY NOT NULL,
+	`revision` integer NOT NULL
 );
 --> statement-breakpoint
 CREATE TABLE `settings` (

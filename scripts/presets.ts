@@ -71,5 +71,7 @@ export function pendingSeed(now: number): string {
     }
     return statementsFor(rowOf(PRESETS, preset, stamps), hash)
   })
+  // A tenant's presets are part of what its revision stands for.
+  if (statements.length > 0) statements.push('UPDATE revisions SET revision = revision + 1;')
   return statements.map((statement) => `${statement}\n`).join('--> statement-breakpoint\n')
 }

@@ -93,6 +93,13 @@ describe('a fork', () => {
   })
 })
 
+test("a brief view has the result, and none of the nodes' own text", async () => {
+  const request = { task: rig.scene(() => 'Done.').task }
+  const launched = await rig.client.launch(request, { wait: 50, brief: true })
+  expect(launched).toMatchObject({ output: 'Done.', nodes: [{ status: 'done', output: null }] })
+  expect(await rig.client.flight(launched.id, { brief: true })).toEqual(launched)
+})
+
 test('a list filters, and its pages give each flight once, newest first', async () => {
   const ids: string[] = []
   for (const at of [0, 1, 2, 3, 4]) {

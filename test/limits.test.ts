@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { verifyReceipt } from '../src/client/index.ts'
-import { latch } from './support/provider.ts'
+import { FOREVER, latch } from './support/provider.ts'
 import { edges, node, nodeOf, useRig } from './support/rig.ts'
 
 // The worker under test also fails this file if a row, a statement or an invocation is past one
@@ -81,6 +81,12 @@ test('a flight fails once its outputs pass 16 MiB, and is still filed', async ()
   expect(flight.error).toMatchObject({ message: expect.stringContaining('16 MiB') })
   expect(calls).toHaveLength(33)
   await expectWhole(flight)
+})
+
+test('a flight fails as soon as its open calls alone pass 16 MiB', async () => {
+  const { task } = rig.scene(() => ({ text: 'x'.repeat(900 * KiB), hold: FOREVER }))
+  const flight = await rig.fly({ task, topologyId: await fanIn(names(40)) })
+  expect(flight.error).toMatchObject({ message: expect.stringContaining('16 MiB') })
 })
 
 test('a prompt past 6 MiB is not sent', async () => {

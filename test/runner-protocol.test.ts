@@ -27,6 +27,20 @@ describe('a lease in its term', () => {
     expect(await rig.client.flight(id, { wait: 50 })).toMatchObject({ output: 'first' })
   })
 
+  test('is not taken by a claim that asked to be called back', async () => {
+    const { client: runner } = await rig.engine.key('runner')
+    const claim = () => runner.claim(['late'], { wait: 50, callBack: true })
+    const waiting = claim()
+    const { id } = await rig.client.launch({
+      task: 'Do it.',
+      seats: { worker: { agent: 'early' } },
+    })
+    await rig.client.cancel(id)
+    expect(await waiting).toBeUndefined()
+    await rig.client.launch({ task: 'Do it.', seats: { worker: { agent: 'late' } } })
+    expect(await until(claim)).toMatchObject({ agent: 'late' })
+  })
+
   test('needs both its token and the key that claimed it', async () => {
     const { runner, lease } = await leased(rig, 'owned')
     const other = await rig.engine.key('runner')

@@ -146,7 +146,7 @@ quorum: 0
     ['two documents', `${YAML}---\n${YAML}`, 400, 'one topology'],
     ['a Markdown fence', `\`\`\`yaml\n${YAML}\`\`\``, 400, 'Markdown fence'],
     ['a no-break space', YAML.replace('id: ', 'id:\u00a0'), 400, 'no-break space'],
-    ['a comment in JSON', `// Ours.\n${JSON.stringify(PAIR, null, 2)}`, 400, 'no comments'],
+    ['a comment in JSON', `// Ours.\n${JSON.stringify(PAIR, null, 2)}`, 400, 'starts with #'],
     ['broken YAML', 'id: [', 400, 'line 1'],
     ['bytes that are not text', Buffer.from('name: T\xfcr', 'latin1'), 400, 'UTF-8'],
     ['nothing', '', 422, 'A topology is'],

@@ -7,7 +7,7 @@ import { parse } from '../contract/parse.ts'
 import { FlightRequest, UltraRequest, WaitQuery } from '../contract/requests.ts'
 import { Topology } from '../contract/topology.ts'
 import { flightIntent, type Intent, ultraIntent } from '../service/drafts.ts'
-import { cancelFlight, getFlight } from '../service/flights.ts'
+import { cancelFlight, getFlight, unpack } from '../service/flights.ts'
 import { dryRun, launch } from '../service/launch.ts'
 import * as topologies from '../service/topologies.ts'
 import type { Call } from './route.ts'
@@ -86,7 +86,7 @@ function starter(
       return { ...plan, nodes: plan.nodes.map(({ template: _, ...node }) => node) }
     }
     const launched = await launch(deps, principal, intentOf(body), idempotencyKey)
-    return outline(await launched.view({ wait }))
+    return outline(await unpack(launched.view({ wait, brief: true })))
   }
   return { description, scope: 'fly', annotations: ADDS, input, run }
 }
@@ -144,7 +144,8 @@ export const TOOLS: Record<string, Tool> = {
     input: GetFlight,
     run: async ({ deps, principal }, args) => {
       const { id, nodeOutputs, ...query } = parse(GetFlight, args)
-      return outline(await getFlight(deps, principal, id, query), nodeOutputs)
+      const flight = getFlight(deps, principal, id, { ...query, brief: !nodeOutputs })
+      return outline(await unpack(flight), nodeOutputs)
     },
   },
   cancel_flight: {
@@ -153,6 +154,6 @@ export const TOOLS: Record<string, Tool> = {
     annotations: { ...ADDS, destructiveHint: true },
     input: ById,
     run: async ({ deps, principal }, args) =>
-      outline(await cancelFlight(deps, principal, parse(ById, args).id)),
+      outline(await unpack(cancelFlight(deps, principal, parse(ById, args).id))),
   },
 }

@@ -5,7 +5,7 @@ import { parse } from '../contract/parse.ts'
 import { Problem } from '../contract/problem.ts'
 import { allow } from '../service/access.ts'
 import { flightIntent } from '../service/drafts.ts'
-import { getFlight } from '../service/flights.ts'
+import { getFlight, unpack } from '../service/flights.ts'
 import { launch } from '../service/launch.ts'
 import { seconds, toCompletion, toError } from './openai-reply.ts'
 import { ChatRequest, ignoredIn, toChatFault, toFlightRequest } from './openai-request.ts'
@@ -44,7 +44,8 @@ function streamed(call: Call, first: Flight, chat: ChatRequest): Response {
     let flight = first
     try {
       while (flight.status === 'running' && !stream.aborted) {
-        flight = await getFlight(call.deps, call.principal, first.id, { wait: LIMITS.waitSeconds })
+        const query = { wait: LIMITS.waitSeconds, brief: true }
+        flight = await unpack(getFlight(call.deps, call.principal, first.id, query))
       }
     } catch (error) {
       const { code, message } = asProblem(error)
@@ -81,7 +82,9 @@ export async function chatCompletion(call: Call): Promise<Response> {
   allow(principal, 'fly')
   const chat = parse(ChatRequest, await call.json())
   const launched = await launchChat(call, chat)
-  const flight = await launched.view({ wait: chat.stream ? 0 : holdSeconds(call) })
+  const flight = await unpack(
+    launched.view({ wait: chat.stream ? 0 : holdSeconds(call), brief: true }),
+  )
   c.header('x-flight-id', flight.id)
   // OpenAI's clients show this one on a reply and on an error.
   c.header('x-request-id', flight.id)

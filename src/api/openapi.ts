@@ -8,11 +8,15 @@ const REFUSAL = {
   content: { 'application/problem+json': { schema: ProblemBody } },
 }
 
+const EVENT = z
+  .object({ id: z.string().optional(), event: z.string().optional(), data: z.string() })
+  .describe('One event of the stream. Its `data` is a FlightEvent, as JSON.')
+
 function responseOf({ description, json, events }: Answer): RouteConfig['responses'][string] {
   const content = {
     ...(json && { 'application/json': { schema: json } }),
     ...(events && {
-      'text/event-stream': { schema: z.string().describe('Each `data` is a FlightEvent.') },
+      'text/event-stream': { schema: EVENT },
     }),
   }
   return { description, ...((json || events) && { content }) }

@@ -1,4 +1,4 @@
-import { readFile } from 'node:fs/promises'
+import { readdir, readFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { Miniflare, type MiniflareOptions, type WorkerOptions } from 'miniflare'
 import { parse } from 'smol-toml'
@@ -47,16 +47,20 @@ export async function startHost({
   const config = parse(toml) as unknown as WranglerConfig
   const [database] = config.d1_databases
   const scriptPath = overrides?.scriptPath ?? join(root, config.main)
+  const folder = dirname(scriptPath)
+  const wasm = (await readdir(folder)).filter((name) => name.endsWith('.wasm'))
   const objects = config.durable_objects.bindings.map(({ name, class_name: className }) => [
     name,
     { className, useSQLite: true },
   ])
   const miniflare = new Miniflare({
     name: config.name,
-    modules: true,
-    scriptPath,
-    modulesRoot: dirname(scriptPath),
-    modulesRules: [{ type: 'CompiledWasm', include: ['**/*.wasm'] }],
+    // Listed here, since Miniflare would parse the whole bundle to find them.
+    modules: [
+      { type: 'ESModule', path: scriptPath },
+      ...wasm.map((name) => ({ type: 'CompiledWasm', path: join(folder, name) })),
+    ],
+    modulesRoot: folder,
     compatibilityDate: config.compatibility_date,
     compatibilityFlags: config.compatibility_flags,
     bindings: variables,

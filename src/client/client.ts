@@ -5,6 +5,7 @@ import type { Key, KeyQuery, KeyRequest, Me, NewKey, Ticket } from '../contract/
 import type { Plan } from '../contract/plan.ts'
 import type { Jwks, SignedReceipt } from '../contract/receipt.ts'
 import type {
+  ClaimQuery,
   DecisionRequest,
   FlightQuery,
   FlightRequest,
@@ -243,8 +244,11 @@ export class FlightClient {
   }
 
   /** Undefined if no work came within `wait` seconds. */
-  claim(agents: string[], { wait, signal }: WaitOptions = {}): Promise<Lease | undefined> {
-    return this.#json('POST', '/v1/runner/claim', { body: { agents }, query: { wait }, signal })
+  claim(
+    agents: string[],
+    { signal, ...query }: Partial<ClaimQuery> & { signal?: AbortSignal } = {},
+  ): Promise<Lease | undefined> {
+    return this.#json('POST', '/v1/runner/claim', { body: { agents }, query, signal })
   }
 
   heartbeat(leaseToken: string, signal?: AbortSignal): Promise<Heartbeat> {

@@ -1,49 +1,6 @@
-import type { Usage } from '../contract/usage.ts'
-
-const UNKNOWN = 'unknown'
-
-export const count = (amount: number): string => amount.toLocaleString('en')
-
-export const plural = (amount: number, noun: string, many = `${noun}s`): string =>
-  `${count(amount)} ${amount === 1 ? noun : many}`
+import { count } from '../client/amounts.ts'
 
 export const words = (code: string): string => code.replaceAll('_', ' ')
-
-/** Small amounts keep their digits, so that nothing spent reads as $0.00. */
-export function usd(amount: number | null): string {
-  if (amount === null) return UNKNOWN
-  const digits =
-    amount > 0 && amount < 0.1
-      ? { minimumSignificantDigits: 1, maximumSignificantDigits: 3 }
-      : { minimumFractionDigits: 2, maximumFractionDigits: 2 }
-  return `$${amount.toLocaleString('en', digits)}`
-}
-
-export function cost({ costUsd, estimated, partial }: Usage): string {
-  if (costUsd === null) return UNKNOWN
-  return `${estimated ? '≈ ' : partial ? '≥ ' : ''}${usd(costUsd)}`
-}
-
-export function tokens(amount: number | null, { partial }: Usage): string {
-  return amount === null ? UNKNOWN : `${partial ? '≥ ' : ''}${count(amount)}`
-}
-
-export function tokenFlow(usage: Usage): string {
-  if (usage.inputTokens === null && usage.outputTokens === null) return UNKNOWN
-  return `${tokens(usage.inputTokens, usage)} in · ${tokens(usage.outputTokens, usage)} out`
-}
-
-export function duration(ms: number): string {
-  const seconds = Math.floor(ms / 1000)
-  if (seconds < 1) return `${Math.max(0, Math.round(ms))} ms`
-  if (seconds < 60) return `${(ms / 1000).toFixed(1)} s`
-  if (seconds < 3600) return `${Math.floor(seconds / 60)} min ${seconds % 60} s`
-  return `${Math.floor(seconds / 3600)} h ${Math.floor(seconds / 60) % 60} min`
-}
-
-export function elapsed(from: string, to: string | null, now: number = Date.now()): string {
-  return duration((to ? Date.parse(to) : now) - Date.parse(from))
-}
 
 const relative = new Intl.RelativeTimeFormat('en', { style: 'short' })
 const UNITS = [

@@ -1,7 +1,5 @@
 import { type Inputs, useEffect, useMemo, useRef, useState } from 'preact/hooks'
 import type { FlightClient } from '../client/client.ts'
-import type { Page, PageQuery } from '../contract/fields.ts'
-import { LIMITS } from '../contract/limits.ts'
 import { isRefusedKey, useSession } from './session.ts'
 
 export interface Loaded<T> {
@@ -44,17 +42,6 @@ export function useLoad<T>(
   }, [question, round])
   const reload = (): void => setRound((last) => last + 1)
   return { ...(answer?.question === question && answer), reload }
-}
-
-export async function everyPage<T>(list: (query: PageQuery) => Promise<Page<T>>): Promise<T[]> {
-  const all: T[] = []
-  let cursor: string | undefined
-  do {
-    const page = await list({ cursor, limit: LIMITS.pageSize })
-    all.push(...page.items)
-    cursor = page.nextCursor ?? undefined
-  } while (cursor)
-  return all
 }
 
 export interface Action {

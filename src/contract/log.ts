@@ -27,10 +27,13 @@ export function* paginate(lines: Iterable<object | string>): Generator<string> {
 /** Reads a log a page at a time, so that the whole of its text is never held. */
 export class LogReader {
   plan: Plan | undefined
+  /** The length of the text so far. */
+  size = 0
   #rest = ''
 
   /** The events that this page completes. */
   read(page: string): JournalEvent[] {
+    this.size += page.length
     const lines = page.split('\n')
     lines[0] = this.#rest + lines[0]
     this.#rest = lines.pop() as string

@@ -118,6 +118,7 @@ export const Flag = z
 export const WaitQuery = z.strictObject({
   wait: Seconds.describe('Seconds to hold the answer, until the flight ends or needs a person.'),
   until: z.enum(['ended']).optional().describe('Keep holding while it waits for a person.'),
+  brief: Flag.optional().describe("Leave out each node's output, data and attempts."),
 })
 export type WaitQuery = z.output<typeof WaitQuery>
 
@@ -125,7 +126,13 @@ export const LaunchQuery = WaitQuery.extend({
   dryRun: Flag.optional().describe('Return the plan and its cost ceiling, and spend nothing.'),
 })
 
-export const ClaimQuery = z.strictObject({ wait: Seconds.describe('Seconds to wait for work.') })
+export const ClaimQuery = z.strictObject({
+  wait: Seconds.describe('Seconds to wait for work.'),
+  callBack: Flag.optional().describe(
+    'Lease nothing after waiting, but answer 204 when it is worth asking again. No lease then goes to a caller who has left.',
+  ),
+})
+export type ClaimQuery = z.output<typeof ClaimQuery>
 
 export const ArchivedQuery = PageQuery.extend({
   archived: Flag.optional().describe('Include archived topologies.'),

@@ -3,6 +3,7 @@ import type { AttemptEnd, NodeResult } from '../contract/node.ts'
 import type { PlanNode } from '../contract/plan.ts'
 import { byteLength } from '../contract/text.ts'
 import { NO_USAGE } from '../contract/usage.ts'
+import { OVER_ALLOWANCE } from './allowance.ts'
 import { charge, ledgerOf, locate, worstCase } from './budget.ts'
 import type { Cockpit } from './cockpit.ts'
 import type { Prompt } from './prompt.ts'
@@ -50,6 +51,9 @@ export function modelCaller(cockpit: Cockpit): Call {
   const memory = new Gate(LIMITS.promptsInAirBytes)
   const connections = new Gate(CONNECTIONS)
   const settled = new Bell()
+  /** The text of open calls. Past what a flight may keep, it is not left to fill the memory. */
+  let streaming = 0
+  let isFlood = false
 
   /** The timeout runs only once the platform's queue, which `connections` mirrors, has let it go. */
   async function stream(
@@ -61,6 +65,7 @@ export function modelCaller(cockpit: Cockpit): Call {
     const { node, prompt, history, format, tools, mustAnswer, signal } = turn
     const stop = new AbortController()
     const abort = (): void => stop.abort()
+    let length = 0
     let timer: ReturnType<typeof setTimeout> | null = null
     const startClock = (): void => {
       timer ??= setTimeout(abort, Math.min(node.timeoutMs, 2 ** 31 - 1))
@@ -70,7 +75,7 @@ export function modelCaller(cockpit: Cockpit): Call {
     const reply = await provider.call({
       model,
       system: node.instructions,
-      messages: [{ role: 'user', text: prompt.text() }, ...history],
+      messages: () => [{ role: 'user', text: prompt.text() }, ...history],
       temperature: node.temperature,
       maxOutputTokens,
       format,
@@ -81,12 +86,20 @@ export function modelCaller(cockpit: Cockpit): Call {
         startClock()
         leave()
       },
-      onText: (text) => cockpit.stream(node.nodeId, text),
+      onText: (text) => {
+        length += text.length
+        streaming += text.length
+        isFlood ||= streaming > LIMITS.allOutputsBytes
+        if (isFlood) abort()
+        else cockpit.stream(node.nodeId, text)
+      },
     })
+    streaming -= length
     leave()
     clearTimeout(timer)
     signal.removeEventListener('abort', abort)
     if (reply.outcome !== 'aborted' || signal.aborted) return reply
+    if (isFlood) return { ...reply, outcome: 'too_large' }
     return {
       ...reply,
       outcome: 'timeout',
@@ -144,7 +157,7 @@ export function modelCaller(cockpit: Cockpit): Call {
       usage: charge({ tokens, settled: isFinal }, price, reservedUsd),
     })
     settled.ring()
-    return result
+    return isFlood ? OVER_ALLOWANCE : result
   }
 
   return async (turn, settle) => {

@@ -27,7 +27,8 @@ export interface ModelRequest {
   /** Without the provider's name. */
   model: string
   system: string | null
-  messages: Message[]
+  /** Built when asked for, so that a prompt of megabytes is not held while its reply streams. */
+  messages(): Message[]
   temperature: number | null
   maxOutputTokens: number | null
   /** A structured reply: the contract's name, and a schema that strict modes accept. */

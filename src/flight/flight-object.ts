@@ -1,6 +1,6 @@
 import { DurableObject } from 'cloudflare:workers'
 import { configOf } from '../config.ts'
-import { type Flight, isOver } from '../contract/flight.ts'
+import { isOver } from '../contract/flight.ts'
 import type { FlightRef } from '../contract/ids.ts'
 import { Problem, type ProblemBody } from '../contract/problem.ts'
 import type { WaitQuery } from '../contract/requests.ts'
@@ -15,17 +15,15 @@ import { Journal } from './journal.ts'
 import type { Holder } from './leases.ts'
 import { Outbox } from './outbox.ts'
 import { nextTurn, Session, WATCHDOG_MS } from './session.ts'
+import { type Shipped, ship } from './shipping.ts'
 
 /** A refusal travels as a value, since RPC keeps nothing of an error but its message. */
 export type Answer<T> = { value: T } | { problem: ProblemBody } | { closed: true }
 
-/** RPC carries at most 32 MiB as a value, so a large flight goes as a stream of its JSON. */
-export type Shipped = Flight | ReadableStream<Uint8Array>
-
-const LARGEST_AS_VALUE = 2_000_000
-
 /** An opening that took longer than this to come may be for a flight that has since run and gone. */
 const FRESH_MS = 5000
+
+const TIDY_MS = 1
 
 /**
  * One flight. It is only wiring: any call wakes the flight from its journal, or, if there is none
@@ -48,7 +46,7 @@ export class FlightObject extends DurableObject<Env> {
     if (launch && Date.now() - launch.at < FRESH_MS && !this.#isClosed) {
       this.#waking ??= this.#wake(ref, launch.opening)
     }
-    return this.#with(ref, (session) => ship(session, query))
+    return this.#with(ref, (session) => shipView(session, query))
   }
 
   /** Says whether the flight has ended, once D1 has had the chance to hear of it. */
@@ -59,7 +57,7 @@ export class FlightObject extends DurableObject<Env> {
   cancel(ref: FlightRef): Promise<Answer<Shipped>> {
     return this.#with(ref, async (session) => {
       await session.cancel()
-      return ship(session, { wait: 0 })
+      return shipView(session, { wait: 0 })
     })
   }
 
@@ -67,7 +65,7 @@ export class FlightObject extends DurableObject<Env> {
     return this.#with(ref, async (session) => {
       decide(session.waits, ballot)
       await session.filer.rest()
-      return ship(session, query)
+      return shipView(session, query)
     })
   }
 
@@ -178,12 +176,16 @@ export class FlightObject extends DurableObject<Env> {
     this.#rearm()
   }
 
+  get #dueAt(): number {
+    return Math.min(this.#session?.alarmAt ?? Infinity, this.#outbox.dueAt)
+  }
+
   /** Keeps the alarm at the next thing due. With nothing due ever again, the object empties itself. */
   #rearm(): void {
-    const wanted = Math.min(this.#session?.alarmAt ?? Infinity, this.#outbox.dueAt)
+    const wanted = this.#dueAt
     if (wanted === Infinity) {
-      this.#armedAt = undefined
-      void this.ctx.storage.deleteAll()
+      // In a later turn, or the caller who waits for the flight would wait for this write too.
+      setTimeout(() => this.#emptyIfIdle(), TIDY_MS)
     } else if (
       this.#armedAt === undefined ||
       wanted < this.#armedAt ||
@@ -193,15 +195,18 @@ export class FlightObject extends DurableObject<Env> {
     }
   }
 
+  #emptyIfIdle(): void {
+    if (this.#armedAt === undefined || this.#dueAt !== Infinity) return
+    this.#armedAt = undefined
+    void this.ctx.storage.deleteAll()
+  }
+
   #arm(time: number): void {
     this.#armedAt = time
     void this.ctx.storage.setAlarm(Math.max(time, 1))
   }
 }
 
-async function ship(session: Session, query: WaitQuery): Promise<Shipped> {
-  const flight = await session.view(query)
-  return session.journal.size <= LARGEST_AS_VALUE
-    ? flight
-    : (Response.json(flight).body as ReadableStream<Uint8Array>)
+async function shipView(session: Session, query: WaitQuery): Promise<Shipped> {
+  return ship(await session.view(query), session.journal.size, query.brief)
 }

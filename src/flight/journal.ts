@@ -19,7 +19,7 @@ export class Journal {
   readonly events: JournalEvent[] = []
   flight: Flight
   /** The length of the log's text. */
-  size = 0
+  size: number
   readonly #kv: SyncKvStorage
   readonly #places: Map<string, number>
   #pages = 0
@@ -28,10 +28,10 @@ export class Journal {
     const reader = new LogReader()
     for (const page of pages) {
       this.#pages++
-      this.size += page.length
       for (const event of reader.read(page)) this.events.push(event)
     }
     this.#kv = kv
+    this.size = reader.size
     this.plan = reader.plan as Plan
     this.flight = this.events.reduce<Flight | null>(reduce, null) as Flight
     this.#places = new Map(this.plan.nodes.map(({ nodeId }, at) => [nodeId, at]))

@@ -4,7 +4,7 @@ import { DEFAULTS } from '../contract/limits.ts'
 import type { Message, ModelRequest } from '../engine/provider.ts'
 import { type Block, listen } from './anthropic-stream.ts'
 import type { ProviderSettings } from './settings.ts'
-import { argumentsOf, formatFor, NO_KEY, SDK_OPTIONS, type Wire } from './wire.ts'
+import { argumentsOf, formatFor, NO_KEY, posting, SDK_OPTIONS, type Wire } from './wire.ts'
 
 /** Signed thinking must go back unchanged, and in its place among the text and the calls. */
 function toBlocks(message: Message & { role: 'assistant' }): Anthropic.ContentBlockParam[] {
@@ -47,7 +47,7 @@ function toBody(
     ...settings.body,
     model,
     max_tokens: request.maxOutputTokens ?? DEFAULTS.maxOutputTokens,
-    messages: request.messages.map(toMessage),
+    messages: request.messages().map(toMessage),
     stream: true,
     ...(system && { system }),
     ...(temperature !== null && { temperature }),
@@ -87,9 +87,7 @@ export function createWire(settings: ProviderSettings): Wire {
   })
   return {
     send: (request, signal) =>
-      client
-        .post('/v1/messages', { body: toBody(settings, request), stream: true, signal })
-        .asResponse(),
+      client.post('/v1/messages', posting(toBody(settings, request), signal)).asResponse(),
     listen,
   }
 }

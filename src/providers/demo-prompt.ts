@@ -48,7 +48,7 @@ function unfence(text: string): { parts: (Fenced & { tag: string })[]; rest: str
 }
 
 export function readPrompt({ system, messages }: ModelRequest): Prompt {
-  const asked = messages.flatMap((message) => (message.role === 'user' ? [message.text] : []))
+  const asked = messages().flatMap((message) => (message.role === 'user' ? [message.text] : []))
   const text = [...asked, system ?? ''].join('\n\n')
   const { parts, rest } = unfence(text)
   const tagged = (tag: string): Fenced[] => parts.filter((part) => part.tag === tag)

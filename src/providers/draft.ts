@@ -95,9 +95,9 @@ export class Draft {
 
   /** A result finds its call by id, and some servers send none, or the same one every time. */
   private distinctCalls(): ToolCall[] {
-    const earlier = this.request.messages.flatMap((message) =>
-      message.role === 'assistant' ? (message.toolCalls ?? []) : [],
-    )
+    const earlier = this.request
+      .messages()
+      .flatMap((message) => (message.role === 'assistant' ? (message.toolCalls ?? []) : []))
     const taken = new Set(['', ...earlier.map((call) => call.id)])
     return this.calls.map((call) => {
       let { id } = call

@@ -2,7 +2,7 @@ import { OpenAI } from 'openai/client'
 import type { Message, ModelRequest } from '../engine/provider.ts'
 import { type Echo, listen } from './openai-stream.ts'
 import type { ProviderSettings } from './settings.ts'
-import { argumentsOf, formatFor, NO_KEY, SDK_OPTIONS, type Wire } from './wire.ts'
+import { argumentsOf, formatFor, NO_KEY, posting, SDK_OPTIONS, type Wire } from './wire.ts'
 
 function toMessages(message: Message): OpenAI.ChatCompletionMessageParam[] {
   if (message.role === 'user') return [{ role: 'user', content: message.text }]
@@ -32,7 +32,7 @@ function toBody(
   const { model, system, temperature, maxOutputTokens, tools } = request
   const { tokenLimitField = 'max_tokens', streamUsage = true } = settings
   const format = formatFor(settings, request)
-  const messages = request.messages.flatMap(toMessages)
+  const messages = request.messages().flatMap(toMessages)
   return {
     ...(streamUsage && { stream_options: { include_usage: true } }),
     ...settings.body,
@@ -69,7 +69,7 @@ export function createWire(settings: ProviderSettings): Wire {
   })
   return {
     send: (request, signal) =>
-      client.chat.completions.create(toBody(settings, request), { signal }).asResponse(),
+      client.post('/chat/completions', posting(toBody(settings, request), signal)).asResponse(),
     listen,
   }
 }

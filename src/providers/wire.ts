@@ -37,6 +37,14 @@ export const SDK_OPTIONS = {
   fetch: fetchBounded,
 } as const
 
+const encoder = new TextEncoder()
+
+/** As bytes: an SDK would hold both the object and its JSON, each at up to two bytes a character. */
+export function posting(body: object, signal: AbortSignal): object {
+  const headers = { 'content-type': 'application/json' }
+  return { body: encoder.encode(JSON.stringify(body)), headers, stream: true, signal }
+}
+
 /** The SDKs insist on a key. For a server without one, they get this and do not send it. */
 export const NO_KEY = 'none'
 

@@ -2,10 +2,11 @@ import { hashText } from '../contract/hash.ts'
 import { DEFAULT_TENANT, type Key, type Scope } from '../contract/keys.ts'
 import { Problem } from '../contract/problem.ts'
 import { findKey } from '../store/keys.ts'
+import type { Snapshot } from '../store/revisions.ts'
 import type { Deps } from './deps.ts'
 
 /** Who is calling. The tenant comes from the key and from nothing else. */
-export interface Principal extends Pick<Key, 'id' | 'tenant' | 'scope' | 'name'> {
+export interface Principal extends Snapshot, Pick<Key, 'id' | 'scope' | 'name'> {
   /** True only of `ADMIN_KEY`. */
   isOperator: boolean
 }

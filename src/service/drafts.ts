@@ -7,6 +7,7 @@ import { quote, suggest } from '../contract/suggest.ts'
 import type { StoredTopology } from '../contract/topology.ts'
 import { loadCatalog } from '../store/catalog.ts'
 import { findFlight } from '../store/flights.ts'
+import type { Snapshot } from '../store/revisions.ts'
 import { keyOf, liveTopologyIds } from '../store/topologies.ts'
 import { compile, type Draft } from '../topology/compile.ts'
 import type { Stage } from '../topology/compose.ts'
@@ -28,23 +29,21 @@ export interface Prepared {
 export interface Intent {
   /** Two requests under one idempotency key must have equal ones. */
   identity: unknown[]
-  prepare(deps: Deps, tenant: string): Promise<Prepared>
+  prepare(deps: Deps, at: Snapshot): Promise<Prepared>
 }
 
 type StageByName = Omit<Stage, 'topology'> & { id: string }
 
 async function prepare(
   deps: Deps,
-  tenant: string,
+  at: Snapshot,
   order: Order,
   chosen: { topologyId: string; routing: Routing },
   named: StageByName[],
 ): Promise<Prepared> {
-  const { topologies, hasRunners, ...catalog } = await loadCatalog(
-    deps.db,
-    tenant,
-    named.map(({ id }) => id),
-  )
+  const { tenant } = at
+  const ids = named.map(({ id }) => id)
+  const { topologies, hasRunners, ...catalog } = await loadCatalog(deps.db, at, ids)
   const stages: Stage[] = []
   for (const { id, ...stage } of named) {
     const topology = topologies.get(id)
@@ -68,10 +67,10 @@ async function prepare(
 export function flightIntent(body: unknown): Intent {
   return {
     identity: ['flight', body],
-    prepare: async (deps, tenant) => {
+    prepare: async (deps, at) => {
       const { topologyId, ...order } = parse(FlightRequest, body)
-      const chosen = topologyId ? requested(topologyId) : route(order, await routesOf(deps, tenant))
-      return prepare(deps, tenant, order, chosen, [
+      const chosen = topologyId ? requested(topologyId) : route(order, await routesOf(deps, at))
+      return prepare(deps, at, order, chosen, [
         { id: chosen.topologyId, phase: null, takesTools: true },
       ])
     },
@@ -89,7 +88,7 @@ const REVIEW: StageByName = { id: 'ultra-review-v1', phase: 'review', takesTools
 export function ultraIntent(body: unknown): Intent {
   return {
     identity: ['ultra', body],
-    prepare: (deps, tenant) => {
+    prepare: (deps, at) => {
       const { topology, ...order } = parse(UltraRequest, body)
       const id = `${topology ?? 'duel'}-v1`
       const planning: StageByName = {
@@ -105,7 +104,7 @@ export function ultraIntent(body: unknown): Intent {
         route: null,
       }
       const chosen = topology ? requested(id) : { topologyId: id, routing }
-      return prepare(deps, tenant, order, chosen, [...research, planning, REVIEW])
+      return prepare(deps, at, order, chosen, [...research, planning, REVIEW])
     },
   }
 }
@@ -113,13 +112,14 @@ export function ultraIntent(body: unknown): Intent {
 export function forkIntent(id: string, body: unknown): Intent {
   return {
     identity: ['fork', id, body],
-    prepare: async (deps, tenant) => {
+    prepare: async (deps, at) => {
+      const { tenant } = at
       const ref = { tenant, id }
       const order = parse(ForkRequest, body ?? {})
       const { plan, flight } = await onceEnded(deps, ref, () => storedFlight(deps, ref))
       const [row, { topologies, hasRunners }] = await Promise.all([
         findFlight(deps.db, ref),
-        loadCatalog(deps.db, tenant, [plan.topologyId]),
+        loadCatalog(deps.db, at, [plan.topologyId]),
       ])
       // Locking a topology also closes the way round through its older flights.
       const locked = plan.locked || topologies.get(plan.topologyId)?.locked === true

@@ -8,6 +8,7 @@ import { Problem } from '../contract/problem.ts'
 import type { SignedReceipt } from '../contract/receipt.ts'
 import { DecisionRequest, FlightQuery, WaitQuery } from '../contract/requests.ts'
 import { UsageQuery, type UsageRow } from '../contract/usage.ts'
+import { type Shipped, ship } from '../flight/shipping.ts'
 import { receiptIn } from '../flight/signing.ts'
 import * as store from '../store/flights.ts'
 import { readPages } from '../store/pages.ts'
@@ -15,8 +16,15 @@ import { queryUsage } from '../store/usage.ts'
 import { listPersonWaits } from '../store/waits.ts'
 import { allow, notFound, type Principal } from './access.ts'
 import type { Deps } from './deps.ts'
-import { askForFlight, CLOSED } from './objects.ts'
-import { hasEnded, onceEnded, storedFlight } from './stored.ts'
+import { CLOSED } from './objects.ts'
+import { askIfUnfinished, onceEnded, storedFlight } from './stored.ts'
+
+export type { Shipped }
+
+/** For a door that needs more of a flight than its JSON. */
+export async function unpack(shipped: Promise<Shipped>): Promise<Flight> {
+  return new Response((await shipped).json).json()
+}
 
 function refTo(principal: Principal, needed: Principal['scope'], id: string): FlightRef {
   allow(principal, needed)
@@ -27,20 +35,33 @@ function alreadyEnded(): Problem {
   return new Problem('flight_ended', 'The flight has already ended.')
 }
 
-export async function fromStore(deps: Deps, ref: FlightRef): Promise<Flight> {
+async function shipStored(
+  deps: Deps,
+  ref: FlightRef,
+  brief?: boolean,
+): Promise<Shipped | undefined> {
   const stored = await storedFlight(deps, ref)
-  if (!stored) throw notFound('flight')
-  return stored.flight
+  return stored && ship(stored.flight, stored.size, brief)
+}
+
+/** What the flight's object answered, or else what D1 has. */
+export async function orStored(
+  deps: Deps,
+  ref: FlightRef,
+  live: Shipped | typeof CLOSED,
+  brief?: boolean,
+): Promise<Shipped> {
+  const shipped = live === CLOSED ? await shipStored(deps, ref, brief) : live
+  if (!shipped) throw notFound('flight')
+  return shipped
 }
 
 /** From D1 once it has ended, and until then from its object. */
-export async function viewFlight(deps: Deps, ref: FlightRef, query: WaitQuery): Promise<Flight> {
-  const stored = await storedFlight(deps, ref)
-  if (stored) return stored.flight
-  const live = (await hasEnded(deps, ref))
-    ? CLOSED
-    : await askForFlight(deps, ref, (object) => object.view(ref, query))
-  return live === CLOSED ? fromStore(deps, ref) : live
+export async function viewFlight(deps: Deps, ref: FlightRef, query: WaitQuery): Promise<Shipped> {
+  const stored = await shipStored(deps, ref, query.brief)
+  if (stored) return stored
+  const live = await askIfUnfinished(deps, ref, (object) => object.view(ref, query))
+  return orStored(deps, ref, live, query.brief)
 }
 
 export function getFlight(
@@ -48,7 +69,7 @@ export function getFlight(
   principal: Principal,
   id: string,
   query: unknown,
-): Promise<Flight> {
+): Promise<Shipped> {
   return viewFlight(deps, refTo(principal, 'read', id), parse(WaitQuery, query))
 }
 
@@ -101,12 +122,10 @@ export async function getReceipt(
 }
 
 /** Cancelling twice is harmless. A flight that ended some other way first is a conflict. */
-export async function cancelFlight(deps: Deps, principal: Principal, id: string): Promise<Flight> {
+export async function cancelFlight(deps: Deps, principal: Principal, id: string): Promise<Shipped> {
   const ref = refTo(principal, 'fly', id)
-  const live = (await hasEnded(deps, ref))
-    ? CLOSED
-    : await askForFlight(deps, ref, (object) => object.cancel(ref))
-  const flight = live === CLOSED ? await fromStore(deps, ref) : live
+  const live = await askIfUnfinished(deps, ref, (object) => object.cancel(ref))
+  const flight = await orStored(deps, ref, live)
   if (flight.status !== 'cancelled') throw alreadyEnded()
   return flight
 }
@@ -116,15 +135,12 @@ export async function decideFlight(
   principal: Principal,
   id: string,
   input: { body: unknown; query: unknown },
-): Promise<Flight> {
+): Promise<Shipped> {
   const ref = refTo(principal, 'decide', id)
-  const isOver = await hasEnded(deps, ref)
   const { nodeId = null, vote, reason } = parse(DecisionRequest, input.body)
   const query = parse(WaitQuery, input.query)
   const ballot = { nodeId, vote, reason, keyId: principal.id, by: principal.name }
-  const flight = isOver
-    ? CLOSED
-    : await askForFlight(deps, ref, (object) => object.decide(ref, ballot, query))
+  const flight = await askIfUnfinished(deps, ref, (object) => object.decide(ref, ballot, query))
   if (flight === CLOSED) throw alreadyEnded()
   return flight
 }

@@ -1,4 +1,4 @@
-import type { DryRun, Flight } from '../contract/flight.ts'
+import type { DryRun } from '../contract/flight.ts'
 import { hashJson } from '../contract/hash.ts'
 import { type FlightRef, iso, sortableId } from '../contract/ids.ts'
 import { paginate } from '../contract/log.ts'
@@ -7,6 +7,7 @@ import type { Plan } from '../contract/plan.ts'
 import { Problem } from '../contract/problem.ts'
 import type { WaitQuery } from '../contract/requests.ts'
 import { costCeiling } from '../engine/ceiling.ts'
+import { type Shipped, ship } from '../flight/shipping.ts'
 import { signerOf } from '../flight/signing.ts'
 import { log, logError } from '../log.ts'
 import { findFlight } from '../store/flights.ts'
@@ -15,13 +16,13 @@ import { allow, type Principal } from './access.ts'
 import type { Deps } from './deps.ts'
 import type { Intent } from './drafts.ts'
 import { liveEvents } from './events.ts'
-import { fromStore, viewFlight } from './flights.ts'
-import { askForFlight, CLOSED } from './objects.ts'
+import { orStored, viewFlight } from './flights.ts'
+import { ask } from './objects.ts'
 
 /** A flight that D1 has accepted, and that will therefore end. Use one of the two methods. */
 export interface Launched {
   id: string
-  view(query: WaitQuery): Promise<Flight>
+  view(query: WaitQuery): Promise<Shipped>
   events(): Promise<Response>
 }
 
@@ -42,37 +43,41 @@ async function fingerprint({ identity }: Intent): Promise<string> {
 
 function started(deps: Deps, plan: Plan, pages: string[]): Launched {
   const ref: FlightRef = { tenant: plan.tenant, id: plan.id }
+  // Only this is kept while the caller waits, and not the plan with its sources.
+  const unstarted = opening(plan).flight
   // A large opening is not sent along: the object reads it from D1, a few pages at a time.
   let handover = pages.length === 1 ? { opening: pages, at: Date.now() } : undefined
-  const view = async (query: WaitQuery): Promise<Flight> => {
+  const view = async (query: WaitQuery): Promise<Shipped> => {
     try {
-      const flight = await askForFlight(deps, ref, (object) => {
+      const flight = await ask(deps, ref, (object) => {
         // Only once: by a second try the flight may have run and gone, and only D1 can say.
         const given = handover
         handover = undefined
         return object.view(ref, query, given)
       })
-      return flight === CLOSED ? await fromStore(deps, ref) : flight
+      return await orStored(deps, ref, flight, query.brief)
     } catch (error) {
       // The sweep will start it, so an error here would tell the caller that nothing is being spent.
       logError('flight.start_failed', error, { flightId: ref.id })
-      return opening(plan).flight
+      return ship(unstarted, 0)
     }
   }
   return {
     id: plan.id,
     view,
-    events: async () => (await Promise.all([view({ wait: 0 }), liveEvents(deps, ref, 0)]))[1],
+    events: async () =>
+      (await Promise.all([view({ wait: 0, brief: true }), liveEvents(deps, ref, 0)]))[1],
   }
 }
 
 async function insert(
   deps: Deps,
-  tenant: string,
+  principal: Principal,
   intent: Intent,
   idempotency: Launch['idempotency'],
 ): Promise<Launched> {
-  const { draft, reused, topologyKey } = await intent.prepare(deps, tenant)
+  const { tenant } = principal
+  const { draft, reused, topologyKey } = await intent.prepare(deps, principal)
   const now = Date.now()
   const plan: Plan = { ...draft, id: sortableId('fl', now), tenant, createdAt: iso(now) }
   const events = reused.map((happening, at) => ({ ...happening, seq: at + 2, at: plan.createdAt }))
@@ -108,7 +113,7 @@ export async function launch(
   const idempotency =
     key === undefined ? undefined : { key, requestHash: await fingerprint(intent) }
   try {
-    return await insert(deps, tenant, intent, idempotency)
+    return await insert(deps, principal, intent, idempotency)
   } catch (error) {
     // A repeat gets the first flight whatever stopped this one: the key, the rate, a changed topology.
     const first = idempotency && (await findLaunch(deps.db, tenant, idempotency.key))
@@ -131,7 +136,7 @@ export async function launch(
 export async function dryRun(deps: Deps, principal: Principal, intent: Intent): Promise<DryRun> {
   allow(principal, 'fly')
   const { tenant } = principal
-  const { draft, reused } = await intent.prepare(deps, tenant)
+  const { draft, reused } = await intent.prepare(deps, principal)
   const { task: _task, sources: _sources, ...shown } = draft
   const paidFor = new Set(
     reused.map((happening) => ('nodeId' in happening ? happening.nodeId : '')),

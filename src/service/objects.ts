@@ -1,7 +1,6 @@
-import type { Flight } from '../contract/flight.ts'
 import type { FlightRef } from '../contract/ids.ts'
 import { Problem } from '../contract/problem.ts'
-import type { Answer, FlightObject, Shipped } from '../flight/flight-object.ts'
+import type { Answer, FlightObject } from '../flight/flight-object.ts'
 import type { Deps } from './deps.ts'
 
 const TRIES = 3
@@ -40,13 +39,4 @@ export async function ask<T>(
       throw new Problem(answer.problem.code, answer.problem.detail, answer.problem.errors)
     return 'value' in answer ? answer.value : CLOSED
   }
-}
-
-export async function askForFlight(
-  deps: Deps,
-  ref: FlightRef,
-  call: (object: Stub) => Promise<Answer<Shipped>>,
-): Promise<Flight | typeof CLOSED> {
-  const shipped = await ask(deps, ref, call)
-  return shipped instanceof ReadableStream ? new Response(shipped).json() : shipped
 }

@@ -52,7 +52,8 @@ export async function claim(
 ): Promise<Lease | undefined> {
   allow(principal, 'runner')
   const { agents } = parse(ClaimRequest, input.body)
-  const deadline = Date.now() + parse(ClaimQuery, input.query).wait * 1000
+  const { wait, callBack } = parse(ClaimQuery, input.query)
+  const deadline = Date.now() + wait * 1000
   let rung: Promise<void> | undefined
   for (let looks = 0; looks < MOST_LOOKS && !input.signal.aborted; looks++) {
     const offer = await offerWork(deps.db, principal.tenant, agents)
@@ -64,7 +65,7 @@ export async function claim(
     // The listening starts before a look, so that work which comes just after the look still rings.
     await rung
     const left = deadline - Date.now()
-    if (left <= 0) break
+    if (left <= 0 || (rung && callBack)) break
     rung = deps.env.BELLS.getByName(principal.tenant)
       .listen(Math.min(left, LISTEN_MS))
       .catch(() => {})

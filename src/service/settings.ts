@@ -10,6 +10,7 @@ import {
 } from '../contract/settings.ts'
 import { quote, suggest } from '../contract/suggest.ts'
 import { BindingInput } from '../contract/topology.ts'
+import { atRevision, type Snapshot } from '../store/revisions.ts'
 import * as store from '../store/settings.ts'
 import { liveTopologyIds } from '../store/topologies.ts'
 import { describeConditions } from '../topology/route.ts'
@@ -84,13 +85,17 @@ export const seats: Shelf<Seat> = shelf(
   ({ name, value }) => ({ name, ...value }),
 )
 
-export async function routesOf({ db }: Deps, tenant: string): Promise<Route[]> {
-  return (await store.getSetting(db, tenant, 'routes', '')) ?? []
+export function routesOf({ db }: Deps, at: Snapshot): Promise<Route[]> {
+  return atRevision(
+    at,
+    ['routes'],
+    async () => (await store.getSetting(db, at.tenant, 'routes', '')) ?? [],
+  )
 }
 
 export async function getRoutes(deps: Deps, principal: Principal): Promise<Page<Route>> {
   allow(principal, 'read')
-  return { items: await routesOf(deps, principal.tenant), nextCursor: null }
+  return { items: await routesOf(deps, principal), nextCursor: null }
 }
 
 export async function putRoutes(

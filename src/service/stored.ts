@@ -23,12 +23,12 @@ export async function* storedEvents(
 export async function storedFlight(
   deps: Deps,
   ref: FlightRef,
-): Promise<{ flight: Flight; plan: Plan } | undefined> {
+): Promise<{ flight: Flight; plan: Plan; size: number } | undefined> {
   const reader = new LogReader()
   let flight: Flight | null = null
   for await (const events of storedEvents(deps, ref, reader))
     flight = events.reduce<Flight | null>(reduce, flight)
-  return flight ? { flight, plan: reader.plan as Plan } : undefined
+  return flight ? { flight, plan: reader.plan as Plan, size: reader.size } : undefined
 }
 
 /** Whether D1 has the flight's ending. It throws if the tenant has no such flight. */
@@ -37,6 +37,10 @@ export async function hasEnded({ db }: Deps, ref: FlightRef): Promise<boolean> {
   if (!row) throw notFound('flight')
   return row.endedAt !== null
 }
+
+/** Asks D1 first, so that no object is made for a flight that has ended or never was. */
+export const askIfUnfinished: typeof ask = async (deps, ref, call) =>
+  (await hasEnded(deps, ref)) ? CLOSED : ask(deps, ref, call)
 
 /**
  * Reads something that only an ended flight has. A viewer hears of the end a moment before D1 does,

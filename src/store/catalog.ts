@@ -1,9 +1,11 @@
 import { and, eq, or, type SQL, sql } from 'drizzle-orm'
 import type { Binding, StoredTopology } from '../contract/topology.ts'
 import type { Db } from './db.ts'
+import { atRevision, type Snapshot } from './revisions.ts'
 import { keys, settings, topologies } from './schema.ts'
 import { isSetting, type SettingKind, type Settings } from './settings.ts'
 import { byId, isNamed } from './topologies.ts'
+import type { TopologyRow } from './topology-row.ts'
 
 /** All that compiling some topologies needs from D1. */
 export interface Catalog {
@@ -13,14 +15,16 @@ export interface Catalog {
   hasRunners: boolean
 }
 
+type Rows = [TopologyRow[], (typeof settings.$inferSelect)[], unknown[]]
+
 /** In one round trip, with only the templates and seats that these topologies' nodes name. */
-export async function loadCatalog(db: Db, tenant: string, ids: string[]): Promise<Catalog> {
+function readRows(db: Db, tenant: string, ids: string[]): Promise<Rows> {
   const namedBy = (kind: SettingKind, name: SQL): SQL | undefined =>
     and(
       isSetting(tenant, kind),
       sql`${settings.name} in (select ${name} from ${topologies}, json_each(${topologies.nodes}) as node where ${isNamed(tenant, ids)})`,
     )
-  const [rows, named, runners] = await db.batch([
+  return db.batch([
     db.select().from(topologies).where(isNamed(tenant, ids)),
     db
       .select()
@@ -37,6 +41,12 @@ export async function loadCatalog(db: Db, tenant: string, ids: string[]): Promis
       .where(and(eq(keys.tenant, tenant), eq(keys.scope, 'runner')))
       .limit(1),
   ])
+}
+
+export async function loadCatalog(db: Db, at: Snapshot, ids: string[]): Promise<Catalog> {
+  const [rows, named, runners] = await atRevision(at, ['catalog', ...ids], () =>
+    readRows(db, at.tenant, ids),
+  )
   const ofKind = <K extends SettingKind>(kind: K): [string, Settings[K]][] =>
     named.filter((row) => row.kind === kind).map(({ name, value }) => [name, value as Settings[K]])
   return {

@@ -5,19 +5,9 @@ import { type FlightRef, idAt, iso } from '../contract/ids.ts'
 import type { FlightQuery } from '../contract/requests.ts'
 import { UNKNOWN_USAGE } from '../contract/usage.ts'
 import { type Db, isFlight, toPage } from './db.ts'
-import { flights, pages } from './schema.ts'
+import { FLIGHT_FILTERS, flights, pages } from './schema.ts'
 
 export type FlightRow = typeof flights.$inferSelect
-
-const FILTERS = [
-  'status',
-  'verdict',
-  'topologyId',
-  'squad',
-  'project',
-  'priority',
-  'label',
-] as const
 
 function summaryOf(row: FlightRow): FlightSummary {
   const {
@@ -55,7 +45,7 @@ export async function listFlights(
     .where(
       and(
         eq(flights.tenant, tenant),
-        ...FILTERS.map((name) =>
+        ...FLIGHT_FILTERS.map((name) =>
           query[name] === undefined ? undefined : eq(flights[name], query[name]),
         ),
         below ? lt(flights.id, below) : undefined,

@@ -4,7 +4,8 @@ import { iso } from '../contract/ids.ts'
 import type { Key } from '../contract/keys.ts'
 import type { PublicKey } from '../contract/receipt.ts'
 import { type Db, toPage } from './db.ts'
-import { keys, receiptKeys, tickets } from './schema.ts'
+import { revise, type Snapshot } from './revisions.ts'
+import { keys, receiptKeys, revisions, tickets } from './schema.ts'
 
 type KeyRow = typeof keys.$inferSelect
 
@@ -13,13 +14,21 @@ function keyOf({ id, tenant, scope, name, createdAt }: KeyRow): Key {
 }
 
 export async function insertKey(db: Db, row: KeyRow): Promise<Key> {
-  await db.insert(keys).values(row)
+  await db.batch([db.insert(keys).values(row), revise(db, row.tenant)])
   return keyOf(row)
 }
 
-export async function findKey(db: Db, hash: string): Promise<Key | undefined> {
-  const row = await db.select().from(keys).where(eq(keys.hash, hash)).get()
-  return row && keyOf(row)
+export function findKey(
+  db: Db,
+  hash: string,
+): Promise<(Omit<Key, 'createdAt'> & Snapshot) | undefined> {
+  const { id, tenant, scope, name } = keys
+  return db
+    .select({ id, tenant, scope, name, revision: revisions.revision })
+    .from(keys)
+    .innerJoin(revisions, eq(revisions.tenant, tenant))
+    .where(eq(keys.hash, hash))
+    .get()
 }
 
 export async function listKeys(
@@ -38,9 +47,10 @@ export async function listKeys(
 
 /** With no tenant, the key may be anybody's. False if there was none. */
 export async function deleteKey(db: Db, tenant: string | undefined, id: string): Promise<boolean> {
-  const owned = tenant === undefined ? undefined : eq(keys.tenant, tenant)
-  const { meta } = await db.delete(keys).where(and(eq(keys.id, id), owned))
-  return meta.changes > 0
+  const isIt = and(eq(keys.id, id), tenant === undefined ? undefined : eq(keys.tenant, tenant))
+  const row = await db.select().from(keys).where(isIt).get()
+  if (row) await db.batch([db.delete(keys).where(isIt), revise(db, row.tenant)])
+  return row !== undefined
 }
 
 export async function insertTicket(db: Db, row: typeof tickets.$inferSelect): Promise<void> {

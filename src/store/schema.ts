@@ -79,6 +79,12 @@ export const settings = sqliteTable(
   (table) => [primaryKey({ columns: [table.tenant, table.kind, table.name] })],
 )
 
+/** Raised by each change to a tenant's topologies, settings or keys. See `revisions.ts`. */
+export const revisions = sqliteTable('revisions', {
+  tenant: text('tenant').primaryKey(),
+  revision: integer('revision').notNull(),
+})
+
 export const keys = sqliteTable(
   'keys',
   {
@@ -122,6 +128,9 @@ export const launchWindows = sqliteTable(
   () => [check(RATE_CHECK, sql`remaining >= 0`)],
 )
 
+const FLIGHT_TAGS = ['topologyId', 'squad', 'project', 'priority', 'label'] as const
+export const FLIGHT_FILTERS = [...FLIGHT_TAGS, 'status', 'verdict'] as const
+
 /** What lists show and filter on. All else about a flight is in its pages. */
 export const flights = sqliteTable(
   'flights',
@@ -151,14 +160,14 @@ export const flights = sqliteTable(
   },
   (table) => [
     index('flights_tenant').on(table.tenant, table.id),
-    index('flights_status').on(table.tenant, table.status, table.id),
-    index('flights_topology').on(table.tenant, table.topologyId, table.id),
-    // D1 bills each index entry as a row written, so what is mostly null is indexed only when set.
-    ...(['squad', 'project', 'priority', 'label', 'verdict'] as const).map((name) =>
-      index(`flights_${name}`)
-        .on(table.tenant, table[name], table.id)
-        .where(sql.raw(`${name} is not null`)),
-    ),
+    ...FLIGHT_FILTERS.map((name) => {
+      // With the tags in each index, a second filter passes over flights without reading their rows.
+      const others = FLIGHT_TAGS.filter((tag) => tag !== name).map((tag) => table[tag])
+      const { name: column, notNull } = table[name]
+      const byFilter = index(`flights_${column}`).on(table.tenant, table[name], table.id, ...others)
+      // D1 bills each index entry as a row written, so what is mostly null is indexed only when set.
+      return notNull ? byFilter : byFilter.where(sql.raw(`${column} is not null`))
+    }),
     uniqueIndex('flights_idempotency')
       .on(table.tenant, table.idempotencyKey)
       .where(sql`idempotency_key is not null`),

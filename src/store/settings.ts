@@ -3,6 +3,7 @@ import type { Page, PageQuery } from '../contract/fields.ts'
 import type { NewWebhook, Route } from '../contract/settings.ts'
 import type { Binding } from '../contract/topology.ts'
 import { type Db, toPage } from './db.ts'
+import { revise } from './revisions.ts'
 import { settings } from './schema.ts'
 
 export interface Settings {
@@ -74,10 +75,14 @@ export async function putSetting<K extends SettingKind>(
   name: string,
   value: Settings[K],
 ): Promise<void> {
-  await db
-    .insert(settings)
-    .values({ tenant, kind, name, value })
-    .onConflictDoUpdate({ target: [settings.tenant, settings.kind, settings.name], set: { value } })
+  const target = [settings.tenant, settings.kind, settings.name]
+  await db.batch([
+    db
+      .insert(settings)
+      .values({ tenant, kind, name, value })
+      .onConflictDoUpdate({ target, set: { value } }),
+    revise(db, tenant),
+  ])
 }
 
 /** False if there was none. */
@@ -87,6 +92,9 @@ export async function deleteSetting(
   kind: SettingKind,
   name: string,
 ): Promise<boolean> {
-  const { meta } = await db.delete(settings).where(isSetting(tenant, kind, name))
+  const [{ meta }] = await db.batch([
+    db.delete(settings).where(isSetting(tenant, kind, name)),
+    revise(db, tenant),
+  ])
   return meta.changes > 0
 }

@@ -2,6 +2,7 @@ import { and, desc, eq, inArray, isNull, lt, type SQL, sql } from 'drizzle-orm'
 import type { Page, PageQuery } from '../contract/fields.ts'
 import type { StoredTopology, Topology } from '../contract/topology.ts'
 import { type Db, listOf, toPage, violates } from './db.ts'
+import { revise } from './revisions.ts'
 import { topologies, topologyVersions } from './schema.ts'
 import { PRESETS, rowOf, type TopologyRow, topologyKey, topologyOf } from './topology-row.ts'
 
@@ -121,6 +122,7 @@ export async function saveTopology(
     await db.batch([
       db.insert(topologies).values(row).onConflictDoUpdate({ target: topologies.id, set: row }),
       db.insert(topologyVersions).values({ topologyId: row.id, version: row.version, document }),
+      revise(db, tenant),
     ])
     return document
   } catch (error) {
@@ -130,8 +132,9 @@ export async function saveTopology(
 }
 
 export async function archiveTopology(db: Db, tenant: string, id: string): Promise<void> {
-  await db
-    .update(topologies)
-    .set({ archivedAt: Date.now() })
-    .where(eq(topologies.id, topologyKey(tenant, id)))
+  const isIt = eq(topologies.id, topologyKey(tenant, id))
+  await db.batch([
+    db.update(topologies).set({ archivedAt: Date.now() }).where(isIt),
+    revise(db, tenant),
+  ])
 }

@@ -12,6 +12,7 @@ import {
 } from 'yaml'
 import { formatBytes, LIMITS } from '../contract/limits.ts'
 import { type Issue, MAX_ISSUES, type Path } from '../contract/parse.ts'
+import { pasteFaults } from '../contract/paste-faults.ts'
 import { type Fault, Problem } from '../contract/problem.ts'
 import { quote } from '../contract/suggest.ts'
 import { byteLength, clip, messageOf } from '../contract/text.ts'
@@ -38,13 +39,6 @@ const NAME_FIELDS = new Set([
   'agent',
   'model',
 ])
-
-/** What pasting leaves in a file, and the parser's own messages would not name. */
-const PASTED: [RegExp, string][] = [
-  [/^\s*```/, 'Remove the Markdown fence around the document.'],
-  [/^\s*\/[/*]/, 'JSON has no comments. Remove this one, or start it with "#".'],
-  [/\u00a0/, 'This line has a no-break space, as text from a web page may. Type a plain one.'],
-]
 
 function tooLarge(what: string): Problem {
   const message = `A topology is limited to ${formatBytes(LIMITS.topologyBytes)}${what}.`
@@ -130,13 +124,14 @@ function read(text: string): TopologyDocument {
     ...(another ? [{ message: 'A file holds one topology.', pos: another.range }] : []),
   ]
   if (errors.length > 0) {
-    const rows = text.split('\n')
-    const faults = errors.slice(0, MAX_ISSUES).map(({ message, pos }): Fault => {
-      const { line } = lines.linePos(pos[0])
-      const cause = PASTED.find(([sign]) => sign.test(rows[line - 1]?.slice(0, 200) ?? ''))
-      return { path: '', message: cause?.[1] ?? clip(message, 300), line }
-    })
-    throw Problem.of('malformed', faults)
+    const faults = errors.slice(0, MAX_ISSUES).map(
+      ({ message, pos }): Fault => ({
+        path: '',
+        message: clip(message, 300),
+        line: lines.linePos(pos[0]).line,
+      }),
+    )
+    throw Problem.of('malformed', [...pasteFaults(text), ...faults])
   }
   const issues: Issue[] = []
   tidy(document.contents, [], issues)

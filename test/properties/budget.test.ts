@@ -57,7 +57,7 @@ test('what a provider bills never passes the budget, through fan-out, retries an
             if (isDead) return never
             const { fate, share, turns } = script.next().value
             const tokens = {
-              inputTokens: Math.ceil(messages[0].text.length * share),
+              inputTokens: Math.ceil(messages()[0].text.length * share),
               outputTokens: Math.floor(maxOutputTokens * share),
             }
             billed += cost('', tokens)

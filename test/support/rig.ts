@@ -22,13 +22,15 @@ async function startRig({ variables, overrides }: EngineOptions) {
     overrides,
   })
   let saved = 0
+  // A stored key, as squads have: what its launches read is cached, and `ADMIN_KEY`'s is not.
+  const squad = await engine.key('fly', 'squad')
   return {
     engine,
     provider,
     client: engine.client,
     scene: provider.scene,
     /** Launches, and waits until the flight ends or needs a person. */
-    fly: (request: FlightRequest) => engine.client.launch(request, { wait: 50 }),
+    fly: (request: FlightRequest) => squad.client.launch(request, { wait: 50 }),
     /** Saves a topology under a new id, and gives the id. */
     async save(topology: Partial<Topology>) {
       const id = `shape-${++saved}`

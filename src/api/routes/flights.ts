@@ -12,6 +12,14 @@ import type { KeyedRoute } from '../route.ts'
 
 const THE_FLIGHT = { 200: { description: 'The flight.', json: Flight } }
 
+export function flightResponse(
+  { json }: flights.Shipped,
+  status = 200,
+  headers: object = {},
+): Response {
+  return new Response(json, { status, headers: { 'content-type': 'application/json', ...headers } })
+}
+
 export const flightRoutes: KeyedRoute[] = [
   {
     method: 'get',
@@ -29,7 +37,8 @@ export const flightRoutes: KeyedRoute[] = [
     summary: 'Read a flight, or wait for it',
     query: WaitQuery,
     answers: THE_FLIGHT,
-    handle: ({ deps, principal, id, query }) => flights.getFlight(deps, principal, id, query),
+    handle: ({ deps, principal, id, query }) =>
+      flights.getFlight(deps, principal, id, query).then(flightResponse),
   },
   {
     method: 'delete',
@@ -79,7 +88,8 @@ export const flightRoutes: KeyedRoute[] = [
     operationId: 'cancel',
     summary: 'Cancel a flight',
     answers: THE_FLIGHT,
-    handle: ({ deps, principal, id }) => flights.cancelFlight(deps, principal, id),
+    handle: ({ deps, principal, id }) =>
+      flights.cancelFlight(deps, principal, id).then(flightResponse),
   },
   {
     method: 'post',
@@ -90,7 +100,7 @@ export const flightRoutes: KeyedRoute[] = [
     body: { schema: DecisionRequest },
     answers: THE_FLIGHT,
     handle: async ({ deps, principal, id, query, json }) =>
-      flights.decideFlight(deps, principal, id, { body: await json(), query }),
+      flights.decideFlight(deps, principal, id, { body: await json(), query }).then(flightResponse),
   },
   {
     method: 'get',

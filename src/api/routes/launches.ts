@@ -2,19 +2,32 @@ import * as z from 'zod'
 import { FlightEvent } from '../../contract/events.ts'
 import { DryRun, Flight, isOver } from '../../contract/flight.ts'
 import { parse } from '../../contract/parse.ts'
-import { FlightRequest, ForkRequest, LaunchQuery, UltraRequest } from '../../contract/requests.ts'
+import {
+  FlightRequest,
+  ForkRequest,
+  LaunchQuery,
+  UltraRequest,
+  type WaitQuery,
+} from '../../contract/requests.ts'
 import { flightIntent, forkIntent, type Intent, ultraIntent } from '../../service/drafts.ts'
-import { dryRun, launch } from '../../service/launch.ts'
+import { dryRun, type Launched, launch } from '../../service/launch.ts'
 import type { Call, KeyedRoute } from '../route.ts'
+import { flightResponse } from './flights.ts'
 
-async function start({ c, deps, principal, query }: Call, intent: Intent): Promise<unknown> {
-  const { dryRun: isDry, ...wait } = parse(LaunchQuery, query)
-  if (isDry) return dryRun(deps, principal, intent)
-  const launched = await launch(deps, principal, intent, c.req.header('idempotency-key'))
+async function answer({ c }: Call, launched: Launched, query: WaitQuery): Promise<Response> {
   if (c.req.header('accept') === 'text/event-stream') return launched.events()
-  const flight = await launched.view(wait)
-  const status = wait.wait > 0 && isOver(flight) ? 200 : 202
-  return Response.json(flight, { status, headers: { location: `/v1/flights/${flight.id}` } })
+  const flight = await launched.view(query)
+  const status = query.wait > 0 && isOver(flight) ? 200 : 202
+  return flightResponse(flight, status, { location: `/v1/flights/${launched.id}` })
+}
+
+/** It awaits nothing, so that a request of megabytes is not held while its flight is waited for. */
+function start(call: Call, intent: Intent): Promise<unknown> {
+  const { c, deps, principal } = call
+  const { dryRun: isDry, ...query } = parse(LaunchQuery, call.query)
+  if (isDry) return dryRun(deps, principal, intent)
+  const key = c.req.header('idempotency-key')
+  return launch(deps, principal, intent, key).then((launched) => answer(call, launched, query))
 }
 
 const LAUNCH = {

@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander'
+import { plural, usd } from '../../client/amounts.ts'
 import type { FlightClient } from '../../client/client.ts'
 import type { DryRun, Flight } from '../../contract/flight.ts'
 import { parentsOf } from '../../contract/node.ts'
@@ -13,7 +14,7 @@ import { collect, dollars } from '../options.ts'
 import { type OrderOptions, orderOf, seatsOf } from '../order.ts'
 import { filler } from '../terminal/describe.ts'
 import { answer, note, paint, table, warn } from '../terminal/print.ts'
-import { count, line, usd } from '../terminal/text.ts'
+import { line } from '../terminal/text.ts'
 
 interface Options extends OrderOptions, FollowOptions {
   topology?: string
@@ -60,11 +61,13 @@ function showPlan(plan: DryRun): void {
     filler(node),
     parentsOf(node).join(', '),
   ])
-  const ceiling = plan.costCeilingUsd === null ? usd(null) : `at most ${usd(plan.costCeilingUsd)}`
+  const ceiling =
+    plan.costCeilingUsd === null ? 'cost unknown' : `at most ${usd(plan.costCeilingUsd)}`
   answer(plan, () =>
     [
       table([['NODE', 'SEAT', 'FILLED BY', 'SEES'], ...nodes]),
-      `\n${plan.topologyId}: ${count(plan.calls, 'call')}, ${ceiling}. Nothing was launched.`,
+      `\n${line(plan.routing.reason)}`,
+      `${plan.topologyId}: ${plural(plan.calls, 'call')}, ${ceiling}. Nothing was launched.`,
       ...plan.warnings.map(({ message }) => line(`warning: ${message}`)),
     ].join('\n'),
   )

@@ -1,16 +1,13 @@
 import type { Command } from 'commander'
-import type { FlightClient } from '../../client/client.ts'
+import { plural } from '../../client/amounts.ts'
+import { gather } from '../../client/pages.ts'
 import { LIMITS } from '../../contract/limits.ts'
 import { Problem } from '../../contract/problem.ts'
 import { clip } from '../../contract/text.ts'
-import type { Validation } from '../../contract/topology.ts'
 import { connect } from '../connect.ts'
 import { readText } from '../input.ts'
 import { wholeNumber } from '../options.ts'
-import { gather } from '../pages.ts'
-import { pasteFaults } from '../paste-faults.ts'
 import { answer, listing } from '../terminal/print.ts'
-import { count } from '../terminal/text.ts'
 
 const readDocument = (file: string): Promise<string> =>
   readText(file, 'a topology', LIMITS.topologyBytes)
@@ -34,22 +31,15 @@ async function show(id: string): Promise<void> {
   answer(topology, () => topologyYaml(topology))
 }
 
-function checked(client: FlightClient, document: string): Promise<Validation> {
-  return client.validateTopology(document).catch((error) => {
-    if (!(error instanceof Problem) || error.code !== 'malformed') throw error
-    throw Problem.of('malformed', [...pasteFaults(document), ...error.errors])
-  })
-}
-
 async function validate(file: string): Promise<void> {
-  const result = await checked(await connect(), await readDocument(file))
-  answer(result, () => `${result.topology.id} is valid: ${count(result.calls, 'call')} a flight.`)
+  const result = await (await connect()).validateTopology(await readDocument(file))
+  answer(result, () => `${result.topology.id} is valid: ${plural(result.calls, 'call')} a flight.`)
 }
 
 async function push(file: string, { ifVersion }: { ifVersion?: number }): Promise<void> {
   const client = await connect()
   const document = await readDocument(file)
-  const { id } = (await checked(client, document)).topology
+  const { id } = (await client.validateTopology(document)).topology
   const saved = await client.updateTopology(id, document, ifVersion).catch((error) => {
     const isNew = error instanceof Problem && error.status === 404 && ifVersion === undefined
     if (isNew) return client.createTopology(document)

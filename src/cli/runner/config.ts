@@ -6,11 +6,11 @@ import * as z from 'zod'
 import { Name } from '../../contract/fields.ts'
 import { LIMITS } from '../../contract/limits.ts'
 import { check, type Issue, refusal } from '../../contract/parse.ts'
+import { pasteFaults } from '../../contract/paste-faults.ts'
 import { quote } from '../../contract/suggest.ts'
 import { messageOf } from '../../contract/text.ts'
 import { CliError } from '../errors.ts'
 import { readText } from '../input.ts'
-import { pasteFaults } from '../paste-faults.ts'
 import { commitOf } from './workspace.ts'
 
 /** In a command, the folder that holds the config. The command itself runs elsewhere. */

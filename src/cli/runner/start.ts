@@ -2,21 +2,21 @@ import { setMaxListeners } from 'node:events'
 import { existsSync } from 'node:fs'
 import { readFile } from 'node:fs/promises'
 import { join } from 'node:path'
+import { plural } from '../../client/amounts.ts'
 import { FlightClient } from '../../client/client.ts'
+import { gather } from '../../client/pages.ts'
 import { authenticate } from '../connect.ts'
 import { EXIT } from '../errors.ts'
 import { dataFolder } from '../local/folder.ts'
 import { writePrivate } from '../local/secrets.ts'
-import { gather } from '../pages.ts'
 import { answer, table } from '../terminal/print.ts'
-import { count } from '../terminal/text.ts'
 import { type Agent, loadAgents } from './config.ts'
 import { hold, persist } from './lease.ts'
 import { log } from './log.ts'
 import { environmentOf, perform } from './task.ts'
 
-/** Local workerd cannot tell that a caller has gone, so a stopped runner's claim can win a lease. */
-const CLAIM_SECONDS = 2
+/** Local workerd cannot tell that a caller has gone, so a claim that has waited takes no lease. */
+const CLAIM = { wait: 25, callBack: true }
 
 /** Beside a local server, a runner gets a `runner` key of its own, and keeps it until it is revoked. */
 async function localRunnerKey(admin: FlightClient): Promise<string> {
@@ -45,8 +45,7 @@ async function serveAgent(
       })
     const lease = await persist(
       // Fetch leaves its listener on a signal until it is collected, so each claim has its own.
-      () =>
-        client.claim([agent.name], { wait: CLAIM_SECONDS, signal: AbortSignal.any([stopping]) }),
+      () => client.claim([agent.name], { ...CLAIM, signal: AbortSignal.any([stopping]) }),
       stopping,
     )
     if (!lease) continue
@@ -84,7 +83,7 @@ export async function startRunner(file: string, { check }: { check?: boolean }):
       stop.abort(new Error('The runner was stopped.'))
     })
   }
-  const offer = agents.map(({ name, slots }) => `${name} (${count(slots, 'slot')})`)
+  const offer = agents.map(({ name, slots }) => `${name} (${plural(slots, 'slot')})`)
   log('ready', `${offer.join(', ')} for ${url}`)
   try {
     await Promise.all(

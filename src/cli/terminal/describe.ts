@@ -1,9 +1,10 @@
+import { cost, elapsed, plural, tokenFlow } from '../../client/amounts.ts'
 import type { Flight, FlightSummary, Wait } from '../../contract/flight.ts'
 import { fillerOf } from '../../contract/independence.ts'
 import type { FlightNode } from '../../contract/node.ts'
 import type { VoteData } from '../../contract/outputs.ts'
 import { table } from './print.ts'
-import { cost, count, elapsed, line, moment } from './text.ts'
+import { line, moment } from './text.ts'
 
 export function filler(node: Pick<FlightNode, 'model' | 'agent'>): string {
   return fillerOf(node) ?? 'a person'
@@ -28,13 +29,11 @@ export function nodeTime({ startedAt, endedAt }: FlightNode): string {
 }
 
 export function totals({ calls, usage, createdAt, endedAt }: Flight): string {
-  const { inputTokens, outputTokens } = usage
-  const known = inputTokens !== null && outputTokens !== null
   return [
     elapsed(createdAt, endedAt),
-    count(calls.total, 'call'),
-    known ? `${inputTokens} tokens in, ${outputTokens} out` : 'tokens unknown',
-    cost(usage),
+    plural(calls.total, 'call'),
+    `tokens ${tokenFlow(usage)}`,
+    `cost ${cost(usage)}`,
   ].join(', ')
 }
 
@@ -60,6 +59,18 @@ export function outcomeLines(flight: Flight): string[] {
   return lines.flatMap((text) => (text ? [line(text)] : []))
 }
 
+/** The evidence, and each critique point with its answer. Gaps are among the outcome's lines. */
+function findingLines({ findings }: Flight): string[] {
+  const evidence = (findings?.evidence ?? []).map(
+    ({ claim, source, quote }) => `Evidence: ${claim} (${source}: "${quote}")`,
+  )
+  const points = (findings?.points ?? []).flatMap(({ critic, id, point, decision, reason }) => [
+    line(`${id} of ${critic}: ${point}`),
+    `  ${line(decision ? `${decision}: ${reason}` : 'unanswered')}`,
+  ])
+  return [...evidence.map(line), ...points]
+}
+
 export function describeFlight(flight: Flight): string {
   const tags = [flight.squad, flight.project, flight.priority, flight.label].filter(Boolean)
   const facts = [
@@ -83,6 +94,7 @@ export function describeFlight(flight: Flight): string {
   return [
     table(facts.filter(([, value]) => value)),
     table([['NODE', 'STATUS', 'FILLED BY', 'TIME', 'COST', 'NOTE'], ...nodes]),
+    findingLines(flight).join('\n'),
     outcomeLines(flight).join('\n'),
     flight.output,
   ]

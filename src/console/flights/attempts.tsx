@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
+import { cost, elapsed, tokenFlow, usd } from '../../client/amounts.ts'
 import type { Attempt, ToolCall } from '../../contract/node.ts'
-import { cost, elapsed, tokenFlow, usd } from '../format.ts'
 import { Status } from '../ui/badge.tsx'
 import { Facts, Fold, useSome } from '../ui/page.tsx'
 import { Prose } from '../ui/text.tsx'

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact'
+import { plural } from '../../client/amounts.ts'
 import { type Flight, isOver } from '../../contract/flight.ts'
-import { plural, words } from '../format.ts'
+import { words } from '../format.ts'
 import { withParams } from '../router.ts'
 import { toneOf } from '../ui/badge.tsx'
 import { useSome } from '../ui/page.tsx'

@@ -1,6 +1,6 @@
 import type { FunctionComponent, VNode } from 'preact'
+import { cost, elapsed, tokenFlow, usd } from '../../client/amounts.ts'
 import { type Flight, isOver } from '../../contract/flight.ts'
-import { cost, elapsed, tokenFlow, usd } from '../format.ts'
 import { Graph } from '../graph/graph.tsx'
 import { useNow } from '../hooks.ts'
 import { go, href, type Params, type Place, withParams } from '../router.ts'

@@ -1,7 +1,7 @@
 import type { Point } from '@dagrejs/dagre'
 import type { VNode } from 'preact'
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks'
-import { plural } from '../format.ts'
+import { plural } from '../../client/amounts.ts'
 import { CARD_SIZES, type Card, CardFace } from './card.tsx'
 import { isLarge, type Layout, layOut } from './layout.ts'
 import type { Link } from './ranks.ts'

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
+import { plural } from '../../client/amounts.ts'
 import type { StoredTopology } from '../../contract/topology.ts'
-import { plural } from '../format.ts'
 import { isUltraStage } from './order.ts'
 
 export interface Choice {

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact'
+import { usd } from '../../client/amounts.ts'
 import type { DryRun } from '../../contract/flight.ts'
 import { whoFills } from '../flights/nodes.tsx'
-import { usd } from '../format.ts'
 import { Graph } from '../graph/graph.tsx'
 import { Facts } from '../ui/page.tsx'
 import { Warnings } from './warnings.tsx'

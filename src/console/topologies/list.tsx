@@ -1,6 +1,7 @@
 import type { VNode } from 'preact'
+import { everyPage } from '../../client/pages.ts'
 import type { StoredTopology } from '../../contract/topology.ts'
-import { everyPage, useLoad } from '../hooks.ts'
+import { useLoad } from '../hooks.ts'
 import { choiceOf, ownFirst } from '../launch/picker.tsx'
 import { href, type Place, withParams } from '../router.ts'
 import { useMay } from '../session.ts'

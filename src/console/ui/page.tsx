@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact'
 import { useEffect, useState } from 'preact/hooks'
-import { count, fromNow } from '../format.ts'
+import { count } from '../../client/amounts.ts'
+import { fromNow } from '../format.ts'
 import { withParams } from '../router.ts'
 
 interface HeadProps {

@@ -1,9 +1,11 @@
-import type { Page } from '../contract/fields.ts'
+import type { Page, PageQuery } from '../contract/fields.ts'
 import { LIMITS } from '../contract/limits.ts'
+
+type ReadPage<T> = (query: PageQuery) => Promise<Page<T>>
 
 /** Every page of a list as one, or its first `most` items. */
 export async function gather<T>(
-  read: (query: { cursor?: string; limit: number }) => Promise<Page<T>>,
+  read: ReadPage<T>,
   most: number = Number.POSITIVE_INFINITY,
 ): Promise<Page<T>> {
   const items: T[] = []
@@ -14,4 +16,8 @@ export async function gather<T>(
     cursor = page.nextCursor ?? undefined
   } while (cursor && items.length < most)
   return { items, nextCursor: cursor ?? null }
+}
+
+export async function everyPage<T>(read: ReadPage<T>): Promise<T[]> {
+  return (await gather(read)).items
 }

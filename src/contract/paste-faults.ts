@@ -1,4 +1,4 @@
-import type { Fault } from '../contract/problem.ts'
+import type { Fault } from './problem.ts'
 
 /** What comes along when JSON or YAML is pasted. The parser's own message names none of these. */
 const STRAYS: [RegExp, string][] = [

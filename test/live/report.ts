@@ -1,5 +1,5 @@
 import { table } from '../../src/cli/terminal/print.ts'
-import { elapsed } from '../../src/cli/terminal/text.ts'
+import { elapsed } from '../../src/client/amounts.ts'
 import type { Flight } from '../../src/client/index.ts'
 
 export interface Result {

@@ -8,6 +8,7 @@ import { council } from './suites/council.ts'
 import { crowd } from './suites/crowd.ts'
 import { debate, framed, live } from './suites/debate.ts'
 import { features } from './suites/features.ts'
+import { floor } from './suites/floor.ts'
 import { heap } from './suites/heap.ts'
 import { nodes } from './suites/nodes.ts'
 import { path } from './suites/path.ts'
@@ -31,6 +32,7 @@ const SUITES: Record<string, [title: string, suite: Suite]> = {
   runner: ['Runner pick-up', runner],
   startup: ['Start-up', startup],
   console: ['Console load', consoleLoad],
+  floor: ['The floor', floor],
   profile: ["The worker's profile", profile],
 }
 

@@ -41,6 +41,12 @@ describe.concurrent('the simulator', () => {
     expect(findings?.points.map(({ answeredBy }) => answeredBy)).toEqual(Array(6).fill('synthesis'))
   })
 
+  test('leaves no ultra plan waiting for a person', async () => {
+    const requests = Array.from({ length: 24 }, (_, at) => ({ task: `${TASK} ${at}` }))
+    const flights = await Promise.all(requests.map((one) => engine.client.ultra(one, { wait: 80 })))
+    expect(flights.filter(({ status }) => status !== 'landed')).toEqual([])
+  })
+
   test('streams the text that it ends with', async () => {
     const { id } = await engine.client.launch({ task: TASK, topologyId: 'pipeline-v1' })
     const pieces: string[] = []

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict'
+import type { HeapProfiler } from 'node:inspector'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Topology } from '../../src/client/index.ts'
 import { LIMITS } from '../../src/contract/limits.ts'
@@ -7,6 +8,7 @@ import { resultOf, sourcesOf, TO_THE_END } from '../engine/fly.ts'
 import { embedInspected, type Inspected } from '../engine/inspector.ts'
 import { tree } from '../engine/shapes.ts'
 import type { Bench, Suite } from '../harness/bench.ts'
+import { sum } from '../harness/stats.ts'
 import { type Cell, table } from '../harness/table.ts'
 import { dashedProse, prose } from '../mock/replies.ts'
 
@@ -23,12 +25,28 @@ async function heapNow({ inspect }: Inspected): Promise<number> {
   return (usedSize + backingStorageSize) / MB
 }
 
+function bytesUnder({ selfSize, children }: HeapProfiler.SamplingHeapProfileNode): number {
+  return selfSize + sum(children.map(bytesUnder))
+}
+
+/**
+ * What is alive of all that was allocated since sampling began. V8 collects and counts in one step
+ * here, whereas the worker would make more garbage between a collection and `getHeapUsage`.
+ */
+async function survivors({ inspect }: Inspected): Promise<number> {
+  const [{ profile }, { backingStorageSize = 0 }] = await Promise.all([
+    inspect<HeapProfiler.GetSamplingProfileReturnType>('HeapProfiler.getSamplingProfile'),
+    inspect<HeapUsage>('Runtime.getHeapUsage'),
+  ])
+  return (bytesUnder(profile.head) + backingStorageSize) / MB
+}
+
 /** The most that `sample` shows while `work` runs. */
 async function peakDuring(work: Promise<void>, sample: () => Promise<number>): Promise<number> {
   let peak = 0
   const done = work.then(() => true)
   do peak = Math.max(peak, await sample())
-  while (!(await Promise.race([done, sleep(20, false)])))
+  while (!(await Promise.race([done, sleep(2, false)])))
   return peak
 }
 
@@ -56,14 +74,10 @@ async function measure(bench: Bench, count: number, dashed: boolean): Promise<Ce
     assert.equal(resultOf(flight), text(size))
     assert.deepEqual(await engine.client.flight(flight.id), flight)
   }
-  // workerd never answers `collectGarbage`, but V8 collects fully before it gives this profile.
-  await engine.inspect('HeapProfiler.startSampling', { samplingInterval: 2 ** 30 })
-  const afterCollecting = async (): Promise<number> => {
-    await engine.inspect('HeapProfiler.getSamplingProfile')
-    return heapNow(engine)
-  }
-  const idle = await afterCollecting()
-  const live = await peakDuring(flyAndRead(), afterCollecting)
+  await engine.inspect('HeapProfiler.startSampling', { samplingInterval: 16_384 })
+  await survivors(engine)
+  const idle = await heapNow(engine)
+  const live = idle + (await peakDuring(flyAndRead(), () => survivors(engine)))
   const withGarbage = await peakDuring(flyAndRead(), () => heapNow(engine))
   await engine.stop()
   const name = `${count} nodes of ${size / 1024} KiB, ${dashed ? 'two-byte text' : 'ASCII'}`

@@ -34,6 +34,8 @@ async function foldEvents(client: FlightClient, id: string, quiet?: boolean): Pr
     for await (const event of client.events(id)) {
       flight = reduce(flight, event)
       progress?.update(flight, event)
+      // Even when quiet: a wait of days would look like a hang.
+      if (quiet && event.type === 'flight.waiting') note(outcomeLines(flight).join('\n'))
     }
   } finally {
     process.off('SIGINT', leave)

@@ -52,6 +52,11 @@ function decide(prompt: Prompt, id: string): { id: string; decision: string; rea
     : { id, decision: 'rejected', reason: REJECTED }
 }
 
+/** Voters on the same work agree, so that a simulated plan is not left waiting for a person. */
+function approves(prompt: Prompt): boolean {
+  return hash(prompt.inputs.at(-1)?.text ?? `${prompt.seed}`) % 12 > 0
+}
+
 function plan(prompt: Prompt): string {
   const from = [...new Set(prompt.inputs.map((input) => `\`${input.name}\``))]
   const steps = STEPS.map((ways, at) => `${at + 1}. ${ways[roll(prompt, `${at}`, ways.length)]}`)
@@ -91,7 +96,7 @@ function evidence(prompt: Prompt): object {
 
 const CONTRACTS: Record<string, (prompt: Prompt, schema: JsonSchema) => object> = {
   vote: (prompt) =>
-    roll(prompt, 'vote', 12) > 0
+    approves(prompt)
       ? { reason: `Simulated: nothing stands in the way of "${prompt.task}".`, vote: 'approve' }
       : {
           reason: `Simulated: ${OBJECTIONS[roll(prompt, 'why', OBJECTIONS.length)]}`,

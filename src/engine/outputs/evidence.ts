@@ -31,10 +31,7 @@ function evidenceText(claims: Claim[], gaps: string[], dropped: number): string 
   const facts = claims.map(
     ({ claim, source, quote }, at) => `E${at + 1}: ${claim}\n    ${source}: "${quote}"`,
   )
-  const unknown =
-    dropped > 0
-      ? [...gaps, `${dropped} more claims could not be verified, and were dropped.`]
-      : gaps
+  const unknown = dropped > 0 ? [...gaps, `Claims dropped as unverified: ${dropped}.`] : gaps
   return [
     facts.length > 0
       ? `Evidence, each quote checked against its source:\n${facts.join('\n')}`

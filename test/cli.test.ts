@@ -195,7 +195,14 @@ describe('a flight in the air', () => {
       nodes: [node('maker'), person('lead', { deciders: ['release'] })],
       edges: edges('maker>lead'),
     })
-    const gate = flight('run', '--gate', '-t', topologyId, rig.scene(() => 'The change.').task)
+    const gate = flight(
+      'run',
+      '-q',
+      '--gate',
+      '-t',
+      topologyId,
+      rig.scene(() => 'The change.').task,
+    )
     const id = await until(() => /flight decide (\w+)/.exec(gate.printed.err)?.[1])
     await until(async () => (await rig.client.waits()).items.length > 0)
     expect((await flight('decide')).stdout).toMatch(new RegExp(`${id}.*lead \\(for release\\)`))

@@ -4,7 +4,7 @@ import type { KeyedRoute } from './route.ts'
 
 const JsonRpc = z.looseObject({ jsonrpc: z.literal('2.0') })
 
-const NOT_MCP = { description: "The headers are not an MCP client's.", json: JsonRpc }
+const NOT_MCP = { description: 'It is no MCP request.', json: JsonRpc }
 
 /** The door for MCP clients. It keeps no session, so it has no GET and no DELETE. */
 export const mcpRoute: KeyedRoute = {
@@ -15,6 +15,7 @@ export const mcpRoute: KeyedRoute = {
   body: { schema: JsonRpc },
   answers: {
     200: { description: 'The response, as JSON or as server-sent events.', json: JsonRpc },
+    400: NOT_MCP,
     406: NOT_MCP,
     415: NOT_MCP,
     202: { description: 'A notification was accepted.' },

@@ -12,8 +12,12 @@ const EVENT = z
   .object({ id: z.string().optional(), event: z.string().optional(), data: z.string() })
   .describe('One event of the stream. Its `data` is a FlightEvent, as JSON.')
 
-function responseOf({ description, json, events }: Answer): RouteConfig['responses'][string] {
+function responseOf(
+  status: number,
+  { description, json, events }: Answer,
+): RouteConfig['responses'][string] {
   const content = {
+    ...(status >= 400 && REFUSAL.content),
     ...(json && { 'application/json': { schema: json } }),
     ...(events && {
       'text/event-stream': { schema: EVENT },
@@ -53,7 +57,10 @@ function configOf({
     },
     responses: {
       ...Object.fromEntries(
-        Object.entries(answers).map(([status, answer]) => [status, responseOf(answer)]),
+        Object.entries(answers).map(([status, answer]) => [
+          status,
+          responseOf(Number(status), answer),
+        ]),
       ),
       '4XX': REFUSAL,
       '5XX': REFUSAL,

@@ -28,6 +28,8 @@ export interface Serving {
 const SWEEP_EVERY_MS = 60_000
 /** A sweep from this far ahead finds every unfinished flight stale, and so wakes them all. */
 const WAKE_ALL_MS = 120_000
+/** workerd reports it, with a stack, each time that a viewer closes a stream. */
+const HUNG_UP = /^kj::.*: disconnected: |^stack: /
 const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP']
 
 /**
@@ -61,7 +63,8 @@ async function listen(
   isServing: () => boolean,
 ): Promise<Host> {
   const handleStructuredLogs = ({ level, message }: { level: string; message: string }): void => {
-    if (verbose || (level === 'error' && isServing())) note(inert(message))
+    if (verbose || (level === 'error' && isServing() && !HUNG_UP.test(message)))
+      note(inert(message))
   }
   try {
     return await startHost({

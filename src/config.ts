@@ -30,6 +30,7 @@ export interface Config {
   retentionDays: number | undefined
   leaseMs: number
   redact(text: string): string
+  redactKeys(text: string): string
 }
 
 /** Wrangler hands over a secret as text, and a table in `[vars]` as an object. */
@@ -95,11 +96,14 @@ const Environment = z.object({
 /** Shorter values, such as the "none" that a local server accepts, would mangle ordinary text. */
 const SHORTEST_SECRET = 8
 
-function redactor(secrets: (string | undefined)[]): Config['redact'] {
+/** An answer must not be mangled for holding a placeholder key, such as "lm-studio". */
+const SHORTEST_KEY = 16
+
+function redactor(secrets: (string | undefined)[], shortest: number): Config['redact'] {
   const forms = secrets
     .flatMap((secret = '') => [secret, secret.replace(/^(Bearer|Basic) /i, '')])
     .flatMap((secret) => [secret, encodeURIComponent(secret), JSON.stringify(secret).slice(1, -1)])
-    .filter((form) => form.length >= SHORTEST_SECRET)
+    .filter((form) => form.length >= shortest)
   const longestFirst = [...new Set(forms)].sort((one, other) => other.length - one.length)
   return (text) => longestFirst.reduce((safe, form) => safe.replaceAll(form, '[redacted]'), text)
 }
@@ -143,7 +147,12 @@ function read(variables: Variables): Config {
     Object.values(own.headers ?? {}),
   )
   const mcpUrls = Object.values(env.MCP_SERVERS).map(({ url }) => url)
-  const apiKeys = Object.values(settings).map(({ apiKey }) => apiKey)
+  const keys = [
+    env.ADMIN_KEY,
+    env.RECEIPT_KEY?.d,
+    ...Object.values(settings).map(({ apiKey }) => apiKey),
+  ]
+  const bearers = headers.filter((value) => /^(Bearer|Basic) /i.test(value))
   return {
     adminKey: env.ADMIN_KEY,
     receiptKey: env.RECEIPT_KEY,
@@ -155,7 +164,8 @@ function read(variables: Variables): Config {
     launchesPerMinute: env.LAUNCHES_PER_MINUTE,
     retentionDays: env.RETENTION_DAYS,
     leaseMs: env.LEASE_SECONDS * 1000,
-    redact: redactor([env.ADMIN_KEY, env.RECEIPT_KEY?.d, ...apiKeys, ...headers, ...mcpUrls]),
+    redact: redactor([...keys, ...headers, ...mcpUrls], SHORTEST_SECRET),
+    redactKeys: redactor([...keys, ...bearers], SHORTEST_KEY),
   }
 }
 

@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest'
 import { ADMIN_KEY, newReceiptKey, startEngine } from './support/engine.ts'
+import { providersAt } from './support/rig.ts'
 
 async function engineWith(variables: Record<string, string>) {
   const engine = await startEngine({ variables })
@@ -62,4 +63,18 @@ test('a tenant past its launch rate gets 429, and others and repeats do not', as
   expect((await engine.client.flights()).items).toHaveLength(6 - refused.length)
   expect((await launch('first')).body.id).toBe(first.body.id)
   expect((await launch('x', (await engine.key('fly', 'them', 'other')).key)).status).toBe(202)
+})
+
+test("with no default model, a request cannot choose a locked topology's provider", async () => {
+  const engine = await engineWith({ PROVIDERS: providersAt('http://127.0.0.1:1') })
+  const nodes = [{ nodeId: 'a', role: 'worker', model: 'strict' }]
+  await engine.client.createTopology({
+    id: 'gate',
+    name: 'Gate',
+    kind: 'solo',
+    locked: true,
+    nodes,
+  })
+  const request = { task: 'x', topologyId: 'gate', model: 'free/m' }
+  await expect(engine.client.dryRun(request)).rejects.toMatchObject({ code: 'unknown_provider' })
 })

@@ -81,6 +81,14 @@ describe('a fork', () => {
     expect(await rig.client.flight(first.id)).toEqual(first)
   })
 
+  test("hands an agent a model's seat without the model", async () => {
+    const { first } = await branching()
+    await rig.engine.key('runner')
+    const fork = await rig.client.fork(first.id, { seats: { end: { agent: 'coder' } } })
+    expect(nodeOf(fork, 'end')).toMatchObject({ agent: 'coder', model: null })
+    await rig.client.cancel(fork.id)
+  })
+
   test('reruns a named or rebound node and all below it, and outlives its origin', async () => {
     const { first, fork } = await branching()
     expect((await fork({ from: 'a' })).paid).toEqual(['a', 'b', 'end'])
@@ -117,6 +125,7 @@ test('a list filters, and its pages give each flight once, newest first', async 
   expect(await listed({ topologyId: 'solo-v1', since: createdAt })).toEqual([ids[0], ids[2]])
   expect(await listed({ before: createdAt })).toEqual(ids.slice(3))
   expect(await listed({ status: 'failed' })).toEqual([])
+  await expect(listed({ cursor: 'zz' })).rejects.toMatchObject({ errors: [{ path: 'cursor' }] })
 })
 
 test('usage is totalled by any of its dimensions, and what is unknown stays unknown', async () => {
@@ -160,6 +169,12 @@ describe('erasing', () => {
     for (const part of ['', '/receipt', '/events', '/plan'])
       expect((await rig.engine.request('GET', `/v1/flights/${id}${part}`)).status).toBe(404)
     expect((await rig.client.usage({ squad: 'erased' })).items).toMatchObject([{ inputTokens: 10 }])
+  })
+
+  test('is not done by a request that asks for a dry run', async () => {
+    const { id } = await rig.fly({ task: rig.scene().task })
+    expect((await rig.engine.request('DELETE', `/v1/flights/${id}?dryRun=true`)).status).toBe(422)
+    expect(await traces(id)).toBe(true)
   })
 
   test('comes by itself after the retention period, for ended flights only', async () => {

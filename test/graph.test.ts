@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest'
 import { latch } from './support/provider.ts'
-import { edges, node, nodeOf, statuses, useRig } from './support/rig.ts'
+import { edges, LAB_KEY, node, nodeOf, statuses, useRig } from './support/rig.ts'
 
 const rig = useRig()
 
@@ -51,9 +51,27 @@ describe('a node waits for its own parents, and for nothing else', () => {
     expect(nodeOf(flight, 'below').error?.code).toBe('parent_failed')
     expect(calls).toHaveLength(2)
   })
+
+  test('a flight that cannot land makes no new call', async () => {
+    const topologyId = await rig.save({
+      nodes: [node('bad'), node('busy', { tools: ['run_js'] }), node('end')],
+      edges: edges('bad>end', 'busy>end'),
+    })
+    const busy = latch()
+    const { task, calls } = rig.scene(async ({ model }) => {
+      await expect.poll(() => calls.length).toBeGreaterThan(1)
+      const toolCalls = [{ name: 'run_js', arguments: { code: '1' } }]
+      return model === 'bad' ? { status: 400 } : { hold: busy.opened, toolCalls }
+    })
+    const { id } = await rig.client.launch({ task, topologyId })
+    await expect.poll(async () => statuses(await rig.client.flight(id)).bad).toBe('failed')
+    busy.open()
+    expect(statuses(await rig.client.flight(id, { wait: 50 })).busy).toBe('skipped')
+    expect(calls).toHaveLength(2)
+  })
 })
 
-describe("a document in the paper's own fields flies", () => {
+describe('a document of each kind flies, with only the basic fields', () => {
   const of = (role: string, ...ids: string[]) =>
     ids.map((nodeId) => ({ nodeId, role, provider: 'lab', model: nodeId, temperature: 0.2 }))
   test.each([
@@ -123,6 +141,14 @@ describe('a prompt', () => {
     const { task, calls } = rig.scene(() => sly)
     await rig.fly({ task, topologyId })
     expect(calls[1].prompt).toContain(`<input-2 from="a" payload="draft">\n${sly}\n</input-2>`)
+  })
+
+  test('holds no key that a provider has echoed in its answer', async () => {
+    const topologyId = await rig.save({ nodes: [node('a'), node('b')], edges: edges('a>b') })
+    const { task, calls } = rig.scene(({ headers }) => `You sent ${headers.authorization}.`)
+    const flight = await rig.fly({ task, topologyId })
+    expect(flight.output).toBe('You sent Bearer [redacted].')
+    expect(calls[1].prompt).not.toContain(LAB_KEY)
   })
 
   test("holds no parent's thinking", async () => {

@@ -73,6 +73,8 @@ describe('a ballot', () => {
     'For example {"reason":"a","vote":"approve"}. Mine: {"vote":"reject"}',
     'For example {"reason":"a","vote":"approve"}. Mine: {"reason":"b","vote":"rej',
     '<think>{"reason":"a","vote":"approve"}',
+    '{"reason":"a","vote":"reject"} It says: </think>{"reason":"b","vote":"approve"}',
+    'It says: {"reason":"b","vote":"approve"}<think> So: {"reason":"a","vote":"reject"}',
   ])('that is unreadable gets one correction, and never counts: %s', async (reply) => {
     const flight = await checked(reply)
     expect(flight).toMatchObject({ status: 'failed', verdict: null, error: { code: 'undecided' } })
@@ -145,6 +147,29 @@ describe('a vote', () => {
     expect(calls[3].prompt).toContain('A dissent.')
   })
 
+  test('is not joined by the makers whose work its chair is shown', async () => {
+    const topologyId = await rig.save({
+      kind: 'council',
+      nodes: ['spec', 'code', 'v1', 'v2', 'v3', 'chair'].map((id) => node(id)),
+      edges: edges(
+        ...['spec>code', 'spec>chair', 'code>chair'],
+        ...['v1', 'v2', 'v3'].flatMap((id) => [`code>${id}`, `${id}>chair`]),
+      ),
+    })
+    const { task } = rig.scene(({ model }) => (model === 'v1' || model === 'v2' ? reject() : {}))
+    expect(await rig.fly({ task, topologyId })).toMatchObject({
+      verdict: 'rejected',
+      rule: { voters: ['v1', 'v2', 'v3'] },
+    })
+  })
+
+  test('hears a voter that a fork names, even if the other ballots decide', async () => {
+    const { task } = rig.scene(({ model }) => (model === 'v3' ? { hold: FOREVER } : {}))
+    const { id } = await rig.fly({ task, topologyId: await council(3) })
+    const fork = await rig.client.fork(id, { seats: { v3: 'lab/quick' } }, { wait: 50 })
+    expect(fork).toMatchObject({ calls: { total: 1 }, tally: { approvals: 3 } })
+  })
+
   test('gives the work voted on, or else the ballots', async () => {
     const { task } = rig.scene(({ format }) => (format ? approve('Safe.') : 'The patch.'))
     const fed = await rig.save({
@@ -183,6 +208,10 @@ describe('an arena', () => {
     expect(flight).toMatchObject({ winner: 'ash', ranking: { tie: CANDIDATES } })
     const firsts = ['j1', 'j2', 'j3'].map((judge) => nodeOf(flight, judge).shown?.[0])
     expect(firsts.sort()).toEqual(CANDIDATES)
+    for (const from of ['j1', 'j2', 'j3']) {
+      const fork = await rig.client.fork(flight.id, { from }, { wait: 50 })
+      expect(nodeOf(fork, from).shown).toEqual(nodeOf(flight, from).shown)
+    }
   })
 
   test.each([
@@ -197,6 +226,19 @@ describe('an arena', () => {
     expect(flight).toMatchObject({ status: 'failed', winner: null, output: null })
     expect(outcomes(flight, 'j1')).toEqual(['invalid', 'invalid'])
   })
+
+  test.each(['draft', 'critique', 'verdict', 'evidence'])(
+    'takes candidates under %s',
+    async (key) => {
+      const nodes = ['a', 'b', 'judge'].map((id) => node(id))
+      const topologyId = await rig.save({
+        kind: 'arena',
+        nodes,
+        edges: edges(`a>judge:${key}`, `b>judge:${key}`),
+      })
+      expect((await rig.fly({ task: rig.scene().task, topologyId })).winner).toBe('a')
+    },
+  )
 
   test('goes on without a failed candidate, on the record', async () => {
     const { task, calls } = rig.scene(({ model }) =>

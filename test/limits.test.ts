@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
 import { verifyReceipt } from '../src/client/index.ts'
 import { FOREVER, latch } from './support/provider.ts'
-import { edges, node, nodeOf, useRig } from './support/rig.ts'
+import { approve, edges, node, nodeOf, useRig } from './support/rig.ts'
 
 // The worker under test also fails this file if a row, a statement or an invocation is past one
 // of Cloudflare's own limits. See support/platform.ts.
@@ -41,6 +41,7 @@ test.each([
   ['200 sources', { sources: sources(201, 1) }],
   ['1.5 MiB', { sources: sources(1, 1.5 * MiB + 1) }],
   ['4 MiB', { sources: sources(3, 1.4 * MiB) }],
+  ['256 seats', { seats: Object.fromEntries(names(150_000).map((name) => [name, 0])) }],
   ['16 KiB', { metadata: { note: 'x'.repeat(16 * KiB) } }],
 ])('a request past the limit of %s is refused by that name', async (limit, request) => {
   await expect(rig.fly({ task: 'x', ...request })).rejects.toMatchObject({
@@ -87,6 +88,33 @@ test('a flight fails as soon as its open calls alone pass 16 MiB', async () => {
   const { task } = rig.scene(() => ({ text: 'x'.repeat(900 * KiB), hold: FOREVER }))
   const flight = await rig.fly({ task, topologyId: await fanIn(names(40)) })
   expect(flight.error).toMatchObject({ message: expect.stringContaining('16 MiB') })
+})
+
+test('structured replies count whole, and long ballots make no long result', async () => {
+  const reason = 'x'.repeat(450 * KiB)
+  const revision = { plan: 'x', points: [{ id: 'P1', decision: 'accepted', reason }] }
+  const { task } = rig.scene(({ format }) =>
+    format === 'vote' ? approve(reason) : { json: revision },
+  )
+  const revisers = await rig.save({
+    nodes: names(40).map((id) => node(id, { output: 'revision' })),
+    edges: edges(...names(39).map((id, at) => `${id}>n${at + 1}`)),
+  })
+  expect((await rig.fly({ task, topologyId: revisers })).error?.code).toBe('limit_exceeded')
+  const council = await rig.save({
+    kind: 'council',
+    quorum: 5,
+    nodes: names(5).map((id) => node(id)),
+  })
+  const { output, tally } = await rig.fly({ task, topologyId: council })
+  expect(JSON.stringify([output, tally]).length).toBeLessThan(512 * KiB)
+})
+
+test('instructions that many nodes share are limited in all', async () => {
+  const nodes = names(100).map((id) => node(id, { seat: 'all' }))
+  const seats = { all: { instructions: 'x'.repeat(64 * KiB) } }
+  const topologyId = await rig.save({ kind: 'council', nodes })
+  await expect(rig.fly({ task: 'x', topologyId, seats })).rejects.toMatchObject({ status: 413 })
 })
 
 test('a prompt past 6 MiB is not sent', async () => {

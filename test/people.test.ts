@@ -89,6 +89,30 @@ describe('a deploy gate', () => {
     expect(await rig.client.fork(id, {}, THEN)).toMatchObject({ status: 'waiting', decisions: [] })
   })
 
+  test('is not approved by a fork of a flight from before it had people', async () => {
+    const topologyId = await rig.save({ kind: 'council', nodes: [node('a'), node('b')] })
+    const { id } = await rig.fly({ task: rig.scene().task, topologyId })
+    const nodes = [node('a'), person('b')]
+    await rig.client.updateTopology(topologyId, {
+      id: topologyId,
+      name: 'Gate',
+      kind: 'council',
+      nodes,
+    })
+    await expect(rig.client.fork(id, { from: 'b' })).rejects.toMatchObject({ code: 'locked' })
+  })
+
+  test('goes to its chair as soon as one person rejects', async () => {
+    const voters = [node('m1'), person('lead'), person('oncall')]
+    const { id } = await gate({
+      nodes: [...voters, node('chair')],
+      edges: edges(...voters.map(({ nodeId }) => `${nodeId}>chair:verdict`)),
+    })
+    const flight = await ana.client.decide(id, { ...NO, nodeId: 'lead' }, THEN)
+    expect(flight.verdict).toBe('rejected')
+    expect(statuses(flight)).toMatchObject({ oncall: 'skipped', chair: 'done' })
+  })
+
   test('is rejected by one person, whatever the rest say', async () => {
     const { id } = await gate()
     const flight = await ana.client.decide(id, { ...NO, nodeId: 'lead' }, THEN)
@@ -180,6 +204,15 @@ describe('a split vote', () => {
     const flight = await split(({ model }) => (model === 'v3' ? reject() : approve()))
     expect(statuses(flight)).toEqual({ v1: 'done', v2: 'done', v3: 'done' })
     expect(await ana.client.decide(flight.id, NO, THEN)).toMatchObject({ verdict: 'rejected' })
+  })
+
+  test('is settled only by a listed person, where the topology lists any', async () => {
+    const nodes = [node('v1'), person('lead', { deciders: ['ana'] })]
+    const topologyId = await rig.save({ kind: 'council', onSplit: 'human', nodes })
+    const { id } = await rig.fly({ task: rig.scene(() => reject()).task, topologyId })
+    await ana.client.decide(id, YES, THEN)
+    await expect(bo.client.decide(id, YES)).rejects.toMatchObject({ code: 'not_a_decider' })
+    expect(await ana.client.decide(id, NO, THEN)).toMatchObject({ verdict: 'rejected' })
   })
 
   test('is not asked for when the voters agree', async () => {

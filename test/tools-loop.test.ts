@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto'
 import { afterAll, describe, expect, test } from 'vitest'
-import { type Call, latch } from './support/provider.ts'
+import { type Call, FOREVER, latch } from './support/provider.ts'
 import { edges, node, nodeOf, outcomes, reject, useRig } from './support/rig.ts'
 import { calling, error, listen, ok, resultsOf } from './support/sandbox-kit.ts'
 
@@ -181,4 +181,20 @@ describe.each([
     expect([hits(kept), hits(cut), calls.length]).toEqual([1, 2, 2])
     expect(sentBack(calls[1]).map(([, text]) => text)).toEqual([fenced(kept), fenced(cut)])
   })
+})
+
+test('a tool call that four crashes have cut off is given up, and the model is told', async () => {
+  holds.set('/fatal', FOREVER)
+  const { task } = rig.scene(({ nth }) =>
+    nth === 0 ? calling(['fetch_url', { url: `${site.url}/fatal` }]) : 'Done without it.',
+  )
+  const { id } = await rig.client.launch({ task, tools: ['fetch_url'] })
+  for (const made of [1, 2, 3, 4]) {
+    await expect.poll(() => hits('/fatal')).toBe(made)
+    await rig.engine.restart()
+    await rig.engine.ringAlarm(id)
+  }
+  const flight = await rig.client.flight(id, { wait: 50 })
+  expect([flight.output, hits('/fatal')]).toEqual(['Done without it.', 4])
+  expect(resultsOf(flight)).toMatchObject([{ isError: true }])
 })

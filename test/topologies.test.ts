@@ -165,6 +165,9 @@ describe('a stored topology', () => {
     await rig.client.updateTopology('gate', { ...PAIR, name: 'Second' }, 1)
     await expect(rig.client.updateTopology('gate', PAIR, 1)).rejects.toMatchObject({ status: 412 })
     const { items } = await rig.client.topologyVersions('gate')
+    const version = (number: number) =>
+      rig.engine.request('GET', `/v1/topologies/gate?version=${number}`)
+    expect([(await version(1)).body, (await version(3)).status]).toEqual([items[1], 404])
     expect(items.map(({ version, name }) => [version, name])).toEqual([
       [2, 'Second'],
       [1, PAIR.name],

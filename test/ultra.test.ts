@@ -94,6 +94,13 @@ describe('evidence', () => {
     }
   })
 
+  test('is found in a source of another Unicode form, beside a flood of combining marks', async () => {
+    const text = `${'The café’s résumé is long.'.normalize('NFD')} x${'\u0301\u0316'.repeat(300_000)}`
+    const claim = { ...TRUE_CLAIM, quote: 'The café’s résumé' }
+    const { flight } = await ultra(research(claim), { sources: [{ id: 'db.md', text }] })
+    expect(flight.findings?.evidence).toEqual([claim])
+  })
+
   test('whose claims all fail is corrected once, and then nothing is planned', async () => {
     const { flight, calls } = await ultra(research({ ...TRUE_CLAIM, quote: 'nothing of the kind' }))
     expect(flight).toMatchObject({ status: 'failed', error: { code: 'invalid' } })

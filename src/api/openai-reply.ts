@@ -80,8 +80,11 @@ function toUsage(usage: Usage): ChatCompletion['usage'] {
 }
 
 function refusalOf({ id, tally, decisions }: Flight): string {
-  const splits = decisions.filter(({ nodeId }) => nodeId === null)
-  const reasons = [...(tally?.ballots ?? []), ...splits.map((one) => ({ ...one, nodeId: one.by }))]
+  const ballots = tally?.ballots ?? []
+  const others = decisions.filter(
+    ({ nodeId }) => !ballots.some((ballot) => ballot.nodeId === nodeId),
+  )
+  const reasons = [...ballots, ...others.map((one) => ({ ...one, nodeId: one.by }))]
     .filter(({ vote }) => vote === 'reject')
     .map(({ nodeId, reason }) => `${nodeId}: ${reason}`)
   return [`Flight ${id} was rejected.`, ...reasons].join('\n')

@@ -1,5 +1,6 @@
 import type { Context } from 'hono'
 import type * as z from 'zod'
+import { refusal } from '../contract/parse.ts'
 import type { Env } from '../env.ts'
 import { authenticate, type Principal } from '../service/access.ts'
 import { type Deps, depsOf } from '../service/deps.ts'
@@ -44,6 +45,16 @@ export type KeyedRoute = Description & { open?: undefined; handle(call: Call): u
 /** One definition gives both the handler and the OpenAPI entry. */
 export type Route = OpenRoute | KeyedRoute
 
+/** A write that ignored `?dryRun=true` would do the very thing that its caller meant not to. */
+function refuseStrayQuery({ method, query: schema }: Route, query: object): void {
+  const stray = Object.keys(query).filter((name) => name !== 'wait')
+  if (method === 'get' || schema || stray.length === 0) return
+  throw refusal(
+    'invalid',
+    stray.map((name) => ({ path: [name], message: 'This route takes no query.' })),
+  )
+}
+
 export async function serve(route: Route, c: ApiContext): Promise<Response> {
   const deps = depsOf(c.env)
   const call: OpenCall = {
@@ -54,6 +65,7 @@ export async function serve(route: Route, c: ApiContext): Promise<Response> {
     json: () => readJson(c.req.raw),
     text: () => readText(c.req.raw),
   }
+  refuseStrayQuery(route, call.query)
   const result = await (route.open
     ? route.handle(call)
     : route.handle({ ...call, principal: await authenticate(deps, c.req.header('authorization')) }))

@@ -27,6 +27,7 @@ export const JournalEvent = z.discriminatedUnion('type', [
     .object({ type: z.literal('attempt.ended'), ...onNode, ...AttemptEnd.shape })
     .describe('Unless `outcome` is `ok`, discard the tokens that this attempt sent.'),
   z.object({ type: z.literal('tool.ended'), ...onNode, index: z.int(), result: ToolResult }),
+  z.object({ type: z.literal('tool.interrupted'), ...onNode }),
   z.object({ type: z.literal('wait.opened'), ...stamp, wait: Wait }),
   z.object({
     type: z.literal('wait.leased'),

@@ -38,19 +38,27 @@ export function filledText(what: string, bytes: number): z.ZodString {
   return boundedText(what, bytes).regex(/\S/, `${what} cannot be blank.`)
 }
 
-/** A list whose length is checked before its items, so that a huge one is refused at once. */
+/** Counts the entries before it checks any, so that a huge list or object is refused at once. */
+export function counted<T extends z.ZodType>(
+  what: string,
+  most: number,
+  schema: T,
+): z.ZodType<z.output<T>, z.input<T>> {
+  const message = `There can be at most ${most.toLocaleString('en')} ${what}.`
+  return z.preprocess((value: z.input<T>, context) => {
+    const entries = Array.isArray(value) ? value : Object.keys(value instanceof Object ? value : {})
+    if (entries.length > most)
+      context.addIssue({ code: 'custom', message, params: { tooLarge: true } })
+    return value
+  }, schema)
+}
+
 export function boundedList<T extends z.ZodType>(
   what: string,
   item: T,
   most: number,
 ): z.ZodType<z.output<T>[], z.input<T>[]> {
-  const message = `There can be at most ${most.toLocaleString('en')} ${what}.`
-  return z.preprocess((value: z.input<T>[], context) => {
-    if (Array.isArray(value) && value.length > most) {
-      context.addIssue({ code: 'custom', message, params: { tooLarge: true } })
-    }
-    return value
-  }, z.array(item).max(most))
+  return counted(what, most, z.array(item).max(most))
 }
 
 export const PageQuery = z.strictObject({

@@ -10,6 +10,7 @@ export const LIMITS = {
   metadataBytes: 16 * KiB,
   topologyBytes: 256 * KiB,
   templateBytes: 64 * KiB,
+  allTemplatesBytes: 4 * MiB,
   nodes: 256,
   edges: 2048,
   fallbacks: 8,

@@ -69,6 +69,7 @@ export const Attempt = z
     reservedUsd: z.number().nullable().describe('Its worst case, when the flight has a budget.'),
     startedAt: Timestamp,
     endedAt: Timestamp.nullable(),
+    toolRestarts: z.int().optional().describe('How often a crash has cut its tool calls off.'),
   })
   .meta({ id: 'Attempt' })
 export type Attempt = z.infer<typeof Attempt>

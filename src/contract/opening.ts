@@ -44,7 +44,7 @@ export function titleOf(task: string): string {
 
 /** A flight's first event. It follows from the plan, so the plan is stored in its place. */
 export function opening(plan: Plan): EventOf<'flight.started'> {
-  const { format: _, id, topologyId, sources, nodes, ...shared } = plan
+  const { format: _format, seed: _seed, id, topologyId, sources, nodes, ...shared } = plan
   const flight: Flight = {
     id,
     topologyId,

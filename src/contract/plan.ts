@@ -112,6 +112,10 @@ export const Plan = z
     format: z.literal(1),
     ...headFields,
     ...bodyFields,
+    seed: z
+      .string()
+      .nullable()
+      .describe("For a fork: the first flight's id, so that its judges keep their orders."),
     sources: z.array(z.object({ id: z.string(), text: z.string() })),
     nodes: z.array(PlanNode),
   })

@@ -91,6 +91,12 @@ export function reduce(flight: Flight | null, event: FlightEvent): Flight {
           ),
         })),
       }))
+    case 'tool.interrupted':
+      return withNode(flight, event.nodeId, (node) => ({
+        attempts: withLastAttempt(node, ({ toolRestarts = 0 }) => ({
+          toolRestarts: toolRestarts + 1,
+        })),
+      }))
     case 'wait.opened':
       return {
         ...withNode(flight, event.wait.nodeId, () => ({ status: 'waiting' })),

@@ -2,6 +2,7 @@ import * as z from 'zod'
 import {
   boundedList,
   boundedText,
+  counted,
   filledText,
   Id,
   ModelName,
@@ -56,7 +57,9 @@ const Metadata = z
     sizeLimit('Metadata', LIMITS.metadataBytes),
   )
 
-const Seats = z.record(Name, BindingInput).describe('Bindings by seat name.')
+const Seats = counted('seats', LIMITS.nodes, z.record(Name, BindingInput)).describe(
+  'Bindings by seat name.',
+)
 export type Seats = z.output<typeof Seats>
 
 const Budget = z.number().positive().describe('A hard ceiling on spend, in US dollars.')
@@ -134,6 +137,10 @@ export const ClaimQuery = z.strictObject({
 })
 export type ClaimQuery = z.output<typeof ClaimQuery>
 
+export const VersionQuery = z.strictObject({
+  version: z.coerce.number().int().min(1).optional().describe('By default, the newest.'),
+})
+
 export const ArchivedQuery = PageQuery.extend({
   archived: Flag.optional().describe('Include archived topologies.'),
 })
@@ -141,6 +148,10 @@ export const ArchivedQuery = PageQuery.extend({
 const Moment = z.union([z.iso.datetime({ offset: true }), z.iso.date()], 'Use an ISO date or time.')
 
 export const FlightQuery = PageQuery.extend({
+  cursor: z
+    .string()
+    .regex(/^fl_[\da-f]{32}$/, 'Use the `nextCursor` of the page before.')
+    .optional(),
   status: FlightStatus.optional(),
   verdict: Verdict.optional(),
   topologyId: Id.optional(),

@@ -85,6 +85,11 @@ export const NodeDefinition = z
   .meta({ id: 'NodeDefinition' })
 export type NodeDefinition = z.infer<typeof NodeDefinition>
 
+/** A person whose approval is needed, and whose rejection rejects. */
+export function isGate({ provider, required }: NodeDefinition): boolean {
+  return provider === HUMAN && required !== false
+}
+
 export const Edge = z
   .strictObject({ fromNode: Name, toNode: Name, payloadKey: PayloadKey })
   .meta({ id: 'Edge' })

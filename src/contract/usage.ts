@@ -86,6 +86,7 @@ export const UsageQuery = z.strictObject({
   project: Name.optional(),
   topologyId: Id.optional(),
   model: z.string().max(200).optional(),
+  limit: z.coerce.number().int().min(1).max(1000).default(1000),
   cursor: z
     .string()
     .regex(/^\d{1,9}$/, 'Use the `nextCursor` of the page before.')

@@ -12,6 +12,11 @@ export const OVER_ALLOWANCE: NodeResult = failed(
 /** Counts texts that the flight is about to keep. False, and nothing counted, if they do not fit. */
 export type Keep = (...texts: (string | null | undefined)[]) => boolean
 
+/** A structured reply counts whole, since its output may be only a part of it. */
+export function keptOf({ output, data }: Pick<NodeResult, 'output' | 'data'>): string | null {
+  return data ? JSON.stringify(data) : output
+}
+
 export function allowanceOf({ nodes }: Flight): Keep {
   let kept = 0
   const keep: Keep = (...texts) => {
@@ -20,9 +25,9 @@ export function allowanceOf({ nodes }: Flight): Keep {
     kept += bytes
     return true
   }
-  for (const { output, attempts } of nodes) {
-    keep(output)
-    for (const { reply, echo, toolCalls = [] } of attempts) {
+  for (const node of nodes) {
+    keep(keptOf(node))
+    for (const { reply, echo, toolCalls = [] } of node.attempts) {
       keep(reply, echo)
       for (const call of toolCalls) keep(call.arguments, call.result?.output)
     }

@@ -20,7 +20,7 @@ const TRIES: Partial<Record<Outcome, number>> = {
 
 /** However the failures are mixed. */
 const MOST_TRIES = 6
-const MOST_INTERRUPTIONS = 3
+export const MOST_INTERRUPTIONS = 3
 const LONGEST_RETRY_AFTER_MS = 60_000
 const FIRST_BACKOFF_MS = 400
 

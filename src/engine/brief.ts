@@ -25,7 +25,12 @@ export function briefOf(
 
   if (rule.type === 'score' && rule.judges.includes(node.nodeId)) {
     const standing = rule.candidates.filter((nodeId) => view(nodeId).status === 'done')
-    const shown = orderFor(plan.id, standing, rule.judges.indexOf(node.nodeId), rule.judges.length)
+    const shown = orderFor(
+      plan.seed ?? plan.id,
+      standing,
+      rule.judges.indexOf(node.nodeId),
+      rule.judges.length,
+    )
     const evidence = edges
       .filter(({ fromNode }) => !rule.candidates.includes(fromNode))
       .map(

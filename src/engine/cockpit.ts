@@ -32,4 +32,6 @@ export interface Cockpit {
   beforeClosing(work: Promise<void>): void
   /** Removes the operator's secrets from text that came from outside. */
   redact(text: string): string
+  /** For an answer, which may rightly hold the same words as a header or an address. */
+  redactKeys(text: string): string
 }

@@ -50,7 +50,10 @@ export function refereeOf(
     const veto = vetoIn(results)
     if (veto !== undefined) {
       const chairListens = rule.type === 'vote' && rule.chair !== null && rule.voters.includes(veto)
-      return chairListens && ruling.type === 'open' ? OPEN : { type: 'landed', verdict: 'rejected' }
+      const isUnheard = (nodeId: string): boolean => !results.has(nodeId) && !isPerson(nodeId)
+      return chairListens && rule.voters.some(isUnheard)
+        ? OPEN
+        : { type: 'landed', verdict: 'rejected' }
     }
     if (ruling.type === 'failed' || (ruling.type === 'landed' && ruling.verdict === 'rejected'))
       return ruling

@@ -1,6 +1,6 @@
 import type { FlightResult } from '../contract/flight.ts'
 import { DEFAULTS } from '../contract/limits.ts'
-import { type Failure, hasEnded, type NodeResult } from '../contract/node.ts'
+import { type Failure, type FlightNode, hasEnded, type NodeResult } from '../contract/node.ts'
 import type { Vote } from '../contract/outputs.ts'
 import type { PlanNode } from '../contract/plan.ts'
 import { verdictNote } from './brief.ts'
@@ -9,29 +9,44 @@ import type { Cockpit } from './cockpit.ts'
 import { isFatal, refereeOf } from './decide.ts'
 import { execute, type Halt } from './execute.ts'
 import { askPerson } from './person.ts'
-import { skipped } from './results.ts'
+import { DOOMED, skipped } from './results.ts'
 import { nodeRunner } from './run-node.ts'
 import type { Ruling } from './strategies/strategy.ts'
 import { tallyOf } from './strategies/vote.ts'
+import { noteInterruptedTools } from './tool-turn.ts'
 
 const DECIDED: Failure = { code: 'not_needed', message: 'The outcome was decided without it.' }
-const DOOMED: Failure = { code: 'flight_failed', message: 'The flight had already failed.' }
 const UNSETTLED: Failure = {
   code: 'undecided',
   message: 'The voters disagreed, and nobody settled it before the deadline.',
 }
 
-function haltFor(ruling: Ruling, cockpit: Cockpit): Halt | undefined {
-  if (ruling.type === 'landed') return { reason: DECIDED }
+/** `insists` is for a fork whose reused results have decided it: what it was asked to run still runs. */
+function haltFor(ruling: Ruling, cockpit: Cockpit, insists: boolean): Halt | undefined {
+  if (ruling.type === 'landed') {
+    return {
+      reason: DECIDED,
+      spares: (nodeId) => insists && cockpit.node(nodeId).actor !== 'person',
+    }
+  }
   if (ruling.type !== 'failed') return undefined
   if (isFatal(ruling.error)) return { reason: DOOMED }
-  // Work that is under way is paid for either way, and a fork can use it if it finishes.
-  return { reason: DOOMED, spares: (nodeId) => cockpit.node(nodeId).status === 'running' }
+  // A call that is under way is paid for either way, and a fork can use its answer.
+  const isCalling = ({ status, attempts }: FlightNode): boolean =>
+    status === 'running' && attempts.at(-1)?.outcome === null
+  return { reason: DOOMED, spares: (nodeId) => isCalling(cockpit.node(nodeId)) }
 }
 
+/** Where a topology names the people who may decide, nobody else may settle its split. */
 async function settleSplit(cockpit: Cockpit, signal: AbortSignal): Promise<Vote | undefined> {
-  const seat = { nodeId: null, deciders: null, timeoutMs: DEFAULTS.timeoutMs.person }
+  const listed = new Set(cockpit.plan.nodes.flatMap(({ deciders }) => deciders ?? []))
+  const deciders = listed.size > 0 ? [...listed] : null
+  const seat = { nodeId: null, deciders, timeoutMs: DEFAULTS.timeoutMs.person }
   return (await askPerson(cockpit, seat, signal))?.vote
+}
+
+function resultsOf(nodes: FlightNode[]): Map<string, NodeResult> {
+  return new Map(nodes.filter(hasEnded).map((node) => [node.nodeId, node as NodeResult]))
 }
 
 /**
@@ -41,10 +56,12 @@ async function settleSplit(cockpit: Cockpit, signal: AbortSignal): Promise<Vote 
 export async function fly(cockpit: Cockpit, signal: AbortSignal): Promise<FlightResult> {
   const { rule, nodes } = cockpit.plan
   closeInterruptedCalls(cockpit)
+  noteInterruptedTools(cockpit)
   const referee = refereeOf(rule, nodes)
-  const run = nodeRunner(cockpit)
-  const ended = cockpit.flight().nodes.filter(hasEnded)
-  const results = new Map(ended.map((node) => [node.nodeId, node as NodeResult]))
+  const results = resultsOf(cockpit.flight().nodes)
+  const reused = resultsOf(cockpit.flight().nodes.filter(({ reusedFrom }) => reusedFrom))
+  const insists = referee.decide(reused).type === 'landed'
+  const run = nodeRunner(cockpit, () => referee.decide(results).type === 'failed')
   const onEnd = (nodeId: string, result: NodeResult): void =>
     cockpit.record({ type: 'node.ended', nodeId, ...result })
   const chair = nodes.find(({ nodeId }) => rule.type === 'vote' && nodeId === rule.chair)
@@ -56,7 +73,7 @@ export async function fly(cockpit: Cockpit, signal: AbortSignal): Promise<Flight
     onEnd,
     tolerates: (child, parent) =>
       rule.type === 'score' && rule.judges.includes(child) && rule.candidates.includes(parent),
-    haltFor: () => haltFor(referee.decide(results), cockpit),
+    haltFor: () => haltFor(referee.decide(results), cockpit, insists),
     signal,
   })
 

@@ -3,6 +3,8 @@ import type { NodeData, VoteData } from '../contract/outputs.ts'
 
 export type Results = ReadonlyMap<string, NodeResult>
 
+export const DOOMED: Failure = { code: 'flight_failed', message: 'The flight had already failed.' }
+
 export function done(output: string, data: NodeData | null = null): NodeResult {
   return { status: 'done', output, data, error: null }
 }

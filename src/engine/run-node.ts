@@ -14,7 +14,7 @@ import { outputOf } from './outputs/index.ts'
 import { ballotText } from './outputs/vote.ts'
 import { askPerson } from './person.ts'
 import { promptWriter } from './prompt.ts'
-import { done, failed, skipped } from './results.ts'
+import { DOOMED, done, failed, skipped } from './results.ts'
 import { settle } from './settle.ts'
 import { runToolTurn } from './tool-turn.ts'
 import type { Tool, Toolbox } from './toolbox.ts'
@@ -59,7 +59,7 @@ async function runPerson(
 }
 
 /** Runs the nodes of one flight, each from wherever the journal says that it stands. */
-export function nodeRunner(cockpit: Cockpit): RunNode {
+export function nodeRunner(cockpit: Cockpit, isDoomed: () => boolean): RunNode {
   const { plan } = cockpit
   const write = promptWriter(plan)
   const keep = allowanceOf(cockpit.flight())
@@ -106,6 +106,7 @@ export function nodeRunner(cockpit: Cockpit): RunNode {
       }
       const result = await call(turn, (ended) => settle(cockpit, ended, turn, output, keep))
       if (result) return result
+      if (isDoomed() && !signal.aborted) return skipped(DOOMED)
     }
   }
 

@@ -1,6 +1,6 @@
 import type { AttemptEnd, NodeResult } from '../contract/node.ts'
 import { clip } from '../contract/text.ts'
-import { type Keep, OVER_ALLOWANCE } from './allowance.ts'
+import { type Keep, keptOf, OVER_ALLOWANCE } from './allowance.ts'
 import type { Ended, Turn } from './call.ts'
 import type { Cockpit } from './cockpit.ts'
 import type { Output } from './outputs/index.ts'
@@ -30,7 +30,7 @@ function assess(
   if (end.outcome !== 'ok') return { end }
   const reading = output.read(text)
   if ('fault' in reading) return invalid(reading.fault)
-  return keep(reading.output) ? { end, result: done(reading.output, reading.data) } : tooMuch
+  return keep(keptOf(reading)) ? { end, result: done(reading.output, reading.data) } : tooMuch
 }
 
 /** Journals how an attempt ended, and gives the node's result if that was the end of the node. */
@@ -41,10 +41,11 @@ export function settle(
   output: Output,
   keep: Keep,
 ): NodeResult | undefined {
-  const { end, result } = assess(ended, turn, output, keep)
+  const text = cockpit.redactKeys(ended.text)
+  const { end, result } = assess({ ...ended, text }, turn, output, keep)
   // Secrets go before the text is shortened, or half of one could be left.
-  const safe = (text: string | undefined, length: number): string | undefined =>
-    text && clip(cockpit.redact(text), length)
+  const safe = (words: string | undefined, length: number): string | undefined =>
+    words && clip(cockpit.redact(words), length)
   cockpit.record({
     type: 'attempt.ended',
     nodeId: turn.node.nodeId,

@@ -3,6 +3,7 @@ import type { ToolCall, ToolResult } from '../contract/node.ts'
 import { quote, suggest } from '../contract/suggest.ts'
 import { byteLength, clip, messageOf } from '../contract/text.ts'
 import type { Keep } from './allowance.ts'
+import { MOST_INTERRUPTIONS } from './attempts.ts'
 import type { Cockpit } from './cockpit.ts'
 import type { Tool } from './toolbox.ts'
 import { Gate, until } from './waiting.ts'
@@ -10,6 +11,16 @@ import { Gate, until } from './waiting.ts'
 const AT_ONCE = 6
 
 const refused = (output: string): ToolResult => ({ output, isError: true })
+
+const GIVEN_UP = refused('The engine restarted each time that this ran, so it was given up.')
+
+/** Counts a restart against each tool turn that it cut off, since the tool may be what caused it. */
+export function noteInterruptedTools(cockpit: Cockpit): void {
+  for (const { nodeId, status, attempts } of cockpit.flight().nodes) {
+    const isCut = status === 'running' && attempts.at(-1)?.toolCalls?.some(({ result }) => !result)
+    if (isCut) cockpit.record({ type: 'tool.interrupted', nodeId })
+  }
+}
 
 /** Whatever goes wrong is the model's to read and put right, so this never rejects. */
 async function useTool(
@@ -56,13 +67,14 @@ export async function runToolTurn(
   keep: Keep,
   signal: AbortSignal,
 ): Promise<boolean> {
-  const calls = cockpit.node(nodeId).attempts.at(-1)?.toolCalls ?? []
+  const { toolCalls: calls = [], toolRestarts = 0 } = cockpit.node(nodeId).attempts.at(-1) ?? {}
   if (calls.every(({ result }) => result)) return true
   const gate = new Gate(AT_ONCE)
   let fits = true
   const run = async (call: ToolCall, index: number): Promise<void> => {
     if (call.result || signal.aborted || !fits) return
-    const result = await useTool(call, index, tools, signal)
+    const result =
+      toolRestarts > MOST_INTERRUPTIONS ? GIVEN_UP : await useTool(call, index, tools, signal)
     const output = cockpit.redact(result.output)
     if (signal.aborted) return
     fits &&= keep(output)

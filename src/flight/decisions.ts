@@ -22,7 +22,14 @@ export function decide(waits: Waits, ballot: Ballot): void {
     )
   // Where a topology lists people by name, a second key under one name is still one person.
   const isListed = plan.nodes.some(({ deciders }) => deciders?.includes(by))
-  if (flight.decisions.some((given) => given.keyId === keyId || (isListed && given.by === by))) {
+  const hasDecided = flight.decisions.some(
+    (given) => given.keyId === keyId || (isListed && given.by === by),
+  )
+  // A split that is kept for listed people could otherwise be left with nobody to settle it.
+  const settlesSplit = waits.open.some(
+    (wait) => wait.nodeId === null && wait.deciders?.includes(by),
+  )
+  if (hasDecided && !settlesSplit) {
     throw new Problem(
       'already_decided',
       `${quote(by)} has already decided on this flight. One key fills one seat.`,

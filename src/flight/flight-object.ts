@@ -61,11 +61,10 @@ export class FlightObject extends DurableObject<Env> {
     })
   }
 
-  decide(ref: FlightRef, ballot: Ballot, query: WaitQuery): Promise<Answer<Shipped>> {
+  decide(ref: FlightRef, ballot: Ballot): Promise<Answer<void>> {
     return this.#with(ref, async (session) => {
       decide(session.waits, ballot)
       await session.filer.rest()
-      return shipView(session, query)
     })
   }
 

@@ -137,13 +137,13 @@ export class Session {
   async #fly(): Promise<void> {
     const { journal, hangar } = this
     const { id: flightId, tenant } = journal.plan
-    const { providers, redact, allowedHosts, mcpServers } = hangar.config
+    const { providers, redact, redactKeys, allowedHosts, mcpServers } = hangar.config
     const cockpit: Cockpit = {
       plan: journal.plan,
       flight: () => journal.flight,
       node: (nodeId) => journal.node(nodeId),
       record: (happening) => this.#record(happening),
-      stream: (nodeId, text) => this.feed.onText(nodeId, text),
+      stream: (nodeId, text) => this.feed.onText(nodeId, redactKeys(text)),
       wait: (request, signal) => this.waits.wait(request, signal),
       beforeClosing: (work) => void this.#tidying.push(work),
       openToolbox: toolboxOpener({
@@ -155,6 +155,7 @@ export class Session {
       }),
       providers,
       redact,
+      redactKeys,
     }
     try {
       this.#record({ type: 'flight.ended', ...(await fly(cockpit, this.#stop.signal)) })

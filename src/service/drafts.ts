@@ -11,7 +11,7 @@ import type { Snapshot } from '../store/revisions.ts'
 import { keyOf, liveTopologyIds } from '../store/topologies.ts'
 import { compile, type Draft } from '../topology/compile.ts'
 import type { Stage } from '../topology/compose.ts'
-import { compileFork } from '../topology/fork.ts'
+import { checkForkable, compileFork } from '../topology/fork.ts'
 import { requested, route } from '../topology/route.ts'
 import { deploymentFor } from './deployment.ts'
 import type { Deps } from './deps.ts'
@@ -121,14 +121,8 @@ export function forkIntent(id: string, body: unknown): Intent {
         findFlight(deps.db, ref),
         loadCatalog(deps.db, at, [plan.topologyId]),
       ])
-      // Locking a topology also closes the way round through its older flights.
-      const locked = plan.locked || topologies.get(plan.topologyId)?.locked === true
-      const forked = compileFork(
-        { ...plan, locked },
-        flight,
-        order,
-        deploymentFor(deps, tenant, hasRunners),
-      )
+      checkForkable(plan, topologies.get(plan.topologyId))
+      const forked = compileFork(plan, flight, order, deploymentFor(deps, tenant, hasRunners))
       return { ...forked, topologyKey: row?.topologyKey ?? null }
     },
   }

@@ -140,9 +140,10 @@ export async function decideFlight(
   const { nodeId = null, vote, reason } = parse(DecisionRequest, input.body)
   const query = parse(WaitQuery, input.query)
   const ballot = { nodeId, vote, reason, keyId: principal.id, by: principal.name }
-  const flight = await askIfUnfinished(deps, ref, (object) => object.decide(ref, ballot, query))
-  if (flight === CLOSED) throw alreadyEnded()
-  return flight
+  // Apart from the wait: a restart during that must not send the decision again, to be refused.
+  if ((await askIfUnfinished(deps, ref, (object) => object.decide(ref, ballot))) === CLOSED)
+    throw alreadyEnded()
+  return viewFlight(deps, ref, query)
 }
 
 export async function deleteFlight(deps: Deps, principal: Principal, id: string): Promise<void> {

@@ -1,7 +1,7 @@
 import { type Page, PageQuery } from '../contract/fields.ts'
 import { parse } from '../contract/parse.ts'
 import { Problem } from '../contract/problem.ts'
-import { ArchivedQuery } from '../contract/requests.ts'
+import { ArchivedQuery, VersionQuery } from '../contract/requests.ts'
 import { quote } from '../contract/suggest.ts'
 import type { StoredTopology, Topology, Validation } from '../contract/topology.ts'
 import { settingNames } from '../store/settings.ts'
@@ -101,9 +101,20 @@ export async function archiveTopology(deps: Deps, principal: Principal, id: stri
   await store.archiveTopology(deps.db, principal.tenant, id)
 }
 
-export function getTopology(deps: Deps, principal: Principal, id: string): Promise<StoredTopology> {
+export async function getTopology(
+  deps: Deps,
+  principal: Principal,
+  id: string,
+  query: unknown = {},
+): Promise<StoredTopology> {
   allow(principal, 'read')
-  return find(deps, principal, id)
+  const { version } = parse(VersionQuery, query)
+  const newest = await find(deps, principal, id)
+  if (version === undefined) return newest
+  const page = { cursor: `${version + 1}`, limit: 1 }
+  const [saved] = (await store.listVersions(deps.db, principal.tenant, newest, page)).items
+  if (saved?.version !== version) throw notFound('version')
+  return saved
 }
 
 export function listTopologies(

@@ -37,7 +37,9 @@ export async function atRevision<T extends object>(
 ): Promise<T> {
   if (revision === undefined) return read()
   const key = JSON.stringify([tenant, revision, what])
-  const value = (remembered.get(key) as T | undefined) ?? (await read())
+  const known = remembered.get(key)
+  if (known) return known as T
+  const value = await read()
   remembered.set(key, value)
   return value
 }

@@ -6,8 +6,6 @@ import { roundUsd, type Usage, type UsageQuery, type UsageRow } from '../contrac
 import { type Db, type Statement, toPage, whileUnfinished } from './db.ts'
 import { usage } from './schema.ts'
 
-const PAGE_SIZE = 1000
-
 const DIMENSIONS = {
   day: 'day',
   squad: 'squad',
@@ -91,7 +89,7 @@ export async function queryUsage(
   tenant: string,
   query: z.output<typeof UsageQuery>,
 ): Promise<Page<UsageRow>> {
-  const { from, to, cursor } = query
+  const { from, to, cursor, limit } = query
   const by = [...new Set(query.by)].map((dimension) => DIMENSIONS[dimension])
   const columns = by.map((name) => usage[name])
   const filters = (['squad', 'project', 'topologyId', 'model'] as const).map(
@@ -115,12 +113,12 @@ export async function queryUsage(
     )
     .groupBy(...columns)
     .orderBy(...columns)
-    .limit(PAGE_SIZE + 1)
+    .limit(limit + 1)
     .offset(offset)
   return toPage(
     rows,
-    PAGE_SIZE,
-    () => `${offset + PAGE_SIZE}`,
+    limit,
+    () => `${offset + limit}`,
     ({ group, sums }) => ({
       ...Object.fromEntries(by.map((name) => [name, group[name] || null])),
       ...usageRowOf(sums, by.includes('model') || query.model !== undefined),

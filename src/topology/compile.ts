@@ -2,12 +2,18 @@ import { DEFAULTS } from '../contract/limits.ts'
 import type { Plan, PlanNode, Routing, Rule } from '../contract/plan.ts'
 import type { Order } from '../contract/requests.ts'
 import { quote } from '../contract/suggest.ts'
-import { type Binding, HUMAN, SANDBOX_TOOLS, type StoredTopology } from '../contract/topology.ts'
+import {
+  type Binding,
+  HUMAN,
+  isGate,
+  SANDBOX_TOOLS,
+  type StoredTopology,
+} from '../contract/topology.ts'
 import { compose, type PlacedNode, type Stage } from './compose.ts'
 import { defaultPrompt } from './default-prompts.ts'
 import { type Deployment, providerOf } from './deployment.ts'
 import { Faults } from './faults.ts'
-import { preflight, warningsOf } from './preflight.ts'
+import { checkPlanSize, preflight, warningsOf } from './preflight.ts'
 import {
   checkSeatNames,
   modelOfNode,
@@ -40,7 +46,8 @@ function seatNode(
   if (definition.provider === HUMAN) return PERSON
   const { order, seats, deployment } = materials
   const requested = requestedSeat(order.seats, seat)
-  const model = modelOfNode(definition, deployment, deployment.defaultModel ?? order.model ?? null)
+  const asked = stage.topology.locked ? null : order.model
+  const model = modelOfNode(definition, deployment, deployment.defaultModel ?? asked ?? null)
   const bindings = [requested, { ...definition, model }, seats.get(seat)]
   const namesSeats = Object.keys(order.seats ?? {}).length > 0
   const filler = order.model ?? (namesSeats ? null : deployment.defaultModel)
@@ -98,7 +105,7 @@ function planNode(placed: PlacedNode, rule: Rule, materials: Materials, faults: 
     sources: definition.sources ?? true,
     timeoutMs: definition.timeoutMs ?? DEFAULTS.timeoutMs[occupant.actor],
     deciders: definition.deciders ?? null,
-    gate: occupant.actor === 'person' && definition.required !== false,
+    gate: isGate(definition),
   }
 }
 
@@ -110,6 +117,7 @@ export function compile(materials: Materials): Draft {
   const faults = new Faults()
   const nodes = placed.map((node) => planNode(node, rule, materials, faults))
   checkSeatNames(order.seats, nodes, locked, faults)
+  checkPlanSize(nodes, faults)
   if (order.tools?.length && locked) {
     faults.add('locked', ['tools'], 'This topology is locked, so a request cannot add tools.')
   } else if (order.tools?.length && nodes.every(({ tools }) => tools.length === 0)) {
@@ -139,6 +147,7 @@ export function compile(materials: Materials): Draft {
     budgetUsd: order.budgetUsd ?? null,
     metadata: order.metadata ?? null,
     forkedFrom: null,
+    seed: null,
     task: order.task,
     sources: order.sources ?? [],
     nodes,

@@ -6,11 +6,12 @@ import type { Plan, PlanNode } from '../contract/plan.ts'
 import { Problem } from '../contract/problem.ts'
 import type { Seats } from '../contract/requests.ts'
 import { quote, suggest } from '../contract/suggest.ts'
+import { isGate, type NodeDefinition, type Topology } from '../contract/topology.ts'
 import type { Draft } from './compile.ts'
 import type { Deployment } from './deployment.ts'
 import { Faults } from './faults.ts'
 import { Graph } from './graph.ts'
-import { preflight, warningsOf } from './preflight.ts'
+import { checkPlanSize, preflight, warningsOf } from './preflight.ts'
 import { checkSeatNames, occupy, requestedSeat } from './seats.ts'
 
 export interface ForkOrder {
@@ -22,10 +23,28 @@ export interface ForkOrder {
 function rebind(node: PlanNode, seats: ForkOrder['seats']): PlanNode {
   const binding = requestedSeat(seats, node.seat)
   if (!binding || node.actor === 'person') return node
-  const occupant = occupy([binding, node], node.target, null)
+  // An agent that takes a model's seat is not handed that model.
+  const before = binding.agent && node.actor === 'model' ? { ...node, model: null } : node
+  const occupant = occupy([binding, before], node.target, null)
   const timeoutMs =
     occupant.actor === node.actor ? node.timeoutMs : DEFAULTS.timeoutMs[occupant.actor]
   return { ...node, ...occupant, timeoutMs }
+}
+
+/** An older flight is no way round a lock, or a person's approval, that its topology has now. */
+export function checkForkable(plan: Plan, current: Topology | undefined): void {
+  if (plan.locked || current?.locked)
+    throw new Problem('locked', 'This topology is locked, so its flights cannot be forked.')
+  const isInPlan = ({ nodeId, deciders }: NodeDefinition): boolean =>
+    plan.nodes.some(
+      (node) => node.gate && node.nodeId === nodeId && `${node.deciders}` === `${deciders ?? null}`,
+    )
+  const added = current?.nodes.find((node) => isGate(node) && !isInPlan(node))
+  if (!added) return
+  throw new Problem(
+    'locked',
+    `Who must approve at ${quote(added.nodeId)} has changed since this flight, so it cannot be forked. Launch a new one.`,
+  )
 }
 
 /** A new plan from an ended flight's, with the results that it need not pay for again. */
@@ -35,8 +54,6 @@ export function compileFork(
   order: ForkOrder,
   deployment: Deployment,
 ): { draft: Draft; reused: Happening[] } {
-  if (plan.locked)
-    throw new Problem('locked', 'This topology is locked, so its flights cannot be forked.')
   const { rule } = plan
   const faults = new Faults()
   const graph = Graph.of(plan.nodes)
@@ -49,6 +66,7 @@ export function compileFork(
   }
   checkSeatNames(order.seats, plan.nodes, false, faults)
   const nodes = plan.nodes.map((node) => rebind(node, order.seats))
+  checkPlanSize(nodes, faults)
   // People are always asked again: a decision was given for one flight, and signs no other.
   const stale = nodes.filter(
     (node, at) =>
@@ -91,6 +109,7 @@ export function compileFork(
       simulated: simulated || (plan.simulated && kept.length > 0),
       warnings: warningsOf(nodes),
       forkedFrom: id,
+      seed: plan.seed ?? id,
       routing: { by: 'fork', reason: `A fork of ${id}.`, route: null },
     },
     reused: kept.map(({ nodeId, output, data, model, shown, reusedFrom }) => ({

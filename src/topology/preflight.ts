@@ -1,6 +1,8 @@
 import { sharedModels } from '../contract/independence.ts'
+import { formatBytes, LIMITS } from '../contract/limits.ts'
 import type { PlanNode, Warning } from '../contract/plan.ts'
 import { quote } from '../contract/suggest.ts'
+import { byteLength } from '../contract/text.ts'
 import { type Deployment, providerOf } from './deployment.ts'
 import type { Faults } from './faults.ts'
 import { toolFault } from './tool-names.ts'
@@ -87,6 +89,17 @@ function checkTools(node: PlanNode, deployment: Deployment, faults: Faults): voi
       )
     }
   }
+}
+
+/** A plan holds each node's own copy of a template or instructions that they share. */
+export function checkPlanSize(nodes: PlanNode[], faults: Faults): void {
+  const texts = nodes.flatMap(({ template, instructions }) => [template, instructions ?? ''])
+  if (texts.reduce((sum, text) => sum + byteLength(text), 0) <= LIMITS.allTemplatesBytes) return
+  faults.add(
+    'too_large',
+    ['seats'],
+    `The templates and instructions of all nodes are limited to ${formatBytes(LIMITS.allTemplatesBytes)}. Send text that they share as a source.`,
+  )
 }
 
 /** Checks that this engine can run these nodes, and says whether it would be a simulation. */

@@ -46,7 +46,7 @@ const DEFAULT_STRATEGY: Record<Kind, Strategy> = {
 const names = (ids: string[]): string => clip(ids.map(quote).join(', '), 300) || 'none'
 
 /** `direct` is also the table's default, so it means the kind's own and never removes a gate. */
-export function strategyOf({
+function strategyOf({
   kind,
   synthesisStrategy,
 }: Pick<Outline, 'kind' | 'synthesisStrategy'>): Strategy {
@@ -55,10 +55,12 @@ export function strategyOf({
     : synthesisStrategy
 }
 
-/** The parents that hand this node work, as opposed to evidence. */
-function makersFor({ outline }: Reading, id: string): string[] {
+/** The parents that hand this node work. Evidence is not work, unless it is all that there is. */
+function makersFor({ outline, graph }: Reading, id: string): string[] {
   const work = outline.edges.filter((edge) => edge.toNode === id && edge.payloadKey !== 'evidence')
-  return [...new Set(work.map((edge) => edge.fromNode))].sort()
+  return (
+    work.length > 0 ? [...new Set(work.map((edge) => edge.fromNode))] : graph.parents(id)
+  ).sort()
 }
 
 /** A lone final node of a council is its chair. The chair may also be shown the work voted on. */
@@ -69,11 +71,17 @@ function seatCouncil(reading: Reading): { voters: string[]; chair: string | null
     return { voters: finals.toSorted(), chair: null }
   }
   const parents = makersFor(reading, chair)
-  const isTheWork = (id: string): boolean =>
-    parents.length > 2 &&
-    parents.every((other) => other === id || graph.children(id).includes(other)) &&
-    !outline.edges.some((edge) => edge.fromNode === id && edge.payloadKey === 'verdict')
-  return { voters: parents.filter((id) => !isTheWork(id)), chair }
+  const declared = new Set([
+    ...outline.edges.flatMap((edge) => (edge.payloadKey === 'verdict' ? edge.fromNode : [])),
+    ...outline.nodes.flatMap(({ nodeId, role, provider }) =>
+      role === 'judge' || role === 'reviewer' || provider === HUMAN ? nodeId : [],
+    ),
+  ])
+  const feedsAnother = (id: string): boolean => {
+    const below = graph.withDescendants(graph.children(id))
+    return parents.some((other) => below.has(other))
+  }
+  return { voters: parents.filter((id) => declared.has(id) || !feedsAnother(id)), chair }
 }
 
 function checkArena(reading: Reading): string[] {
@@ -128,12 +136,13 @@ const KIND_CHECKS: Partial<Record<Kind, (reading: Reading) => void>> = {
 function pickRule({ outline, finals, strategy, fault }: Reading): Rule {
   const [nodeId = ''] = finals
   const role = outline.nodes.find((node) => node.nodeId === nodeId)?.role
+  const reconcilers = outline.kind === 'arena' ? ['synthesizer', 'judge'] : ['synthesizer']
   if (finals.length > 1) {
     fault(
       'edges',
       `"${strategy}" needs exactly one final node, but ${names(finals)} have no outgoing edge. Feed them into one node.`,
     )
-  } else if (strategy === 'llm_reconciled' && role && role !== 'synthesizer') {
+  } else if (strategy === 'llm_reconciled' && role && !reconcilers.includes(role)) {
     fault(
       'nodes',
       `"${strategy}" ends in a synthesizer, but the final node ${quote(nodeId)} is a ${role}. Give it role "synthesizer", or add one after it.`,

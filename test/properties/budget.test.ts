@@ -78,6 +78,7 @@ test('what a provider bills never passes the budget, through fan-out, retries an
             },
             providers: new Map([['lab', { cost, call }]]),
             redact: String,
+            redactKeys: String,
           }
           fly(cockpit, new AbortController().signal).then((result) => isDead || end(result), fail)
         })

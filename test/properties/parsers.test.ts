@@ -2,6 +2,7 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { LogReader, PAGE_LENGTH, paginate } from '../../src/contract/log.ts'
 import { outputOf } from '../../src/engine/outputs/index.ts'
+import { occursIn } from '../../src/engine/outputs/search.ts'
 import { promptWriter } from '../../src/engine/prompt.ts'
 
 const SEEDED = { seed: 1, numRuns: 400 }
@@ -73,6 +74,20 @@ test('no input can close its fence', () => {
     expect(Array.from(fences, ([, text]) => text)).toEqual(texts)
   })
   fc.assert(property, SEEDED)
+})
+
+test('a quote is found exactly where it occurs, however both repeat themselves', () => {
+  const runs = fc.array(fc.constantFrom('a'.repeat(70), 'ab'.repeat(60), 'a', 'b'), {
+    size: 'medium',
+    maxLength: 30,
+  })
+  const property = fc.property(runs, fc.nat(30), runs, (pieces, from, tail) => {
+    const [text, words] = [pieces, [...pieces.slice(from), ...tail.slice(9)]].map((all) =>
+      all.join(''),
+    )
+    expect(occursIn(text, words)).toBe(text.includes(words))
+  })
+  fc.assert(property, { ...SEEDED, numRuns: 3000 })
 })
 
 test('a log reads back whole wherever its pages are cut', () => {

@@ -1,6 +1,6 @@
 import * as z from 'zod'
 import { PageQuery, pageOf } from '../../contract/fields.ts'
-import { ArchivedQuery } from '../../contract/requests.ts'
+import { ArchivedQuery, VersionQuery } from '../../contract/requests.ts'
 import { StoredTopology, Topology, Validation } from '../../contract/topology.ts'
 import * as topologies from '../../service/topologies.ts'
 import type { KeyedRoute } from '../route.ts'
@@ -53,9 +53,10 @@ export const topologyRoutes: KeyedRoute[] = [
     path: '/v1/topologies/{id}',
     operationId: 'getTopology',
     summary: 'Read a topology',
+    query: VersionQuery,
     answers: { 200: THE_TOPOLOGY },
-    handle: async ({ deps, principal, id }) =>
-      tagged(await topologies.getTopology(deps, principal, id)),
+    handle: async ({ deps, principal, id, query }) =>
+      tagged(await topologies.getTopology(deps, principal, id, query)),
   },
   {
     method: 'put',

@@ -3,11 +3,19 @@ import { type Claim, EvidenceData } from '../../contract/outputs.ts'
 import type { Source } from '../../contract/requests.ts'
 import { clip } from '../../contract/text.ts'
 import type { Expectation, OutputContract } from './contract.ts'
+import { occursIn } from './search.ts'
 
 const MOST_CLAIMS = 200
 const { minQuoteLength } = DEFAULTS
 
-const squeeze = (text: string): string => text.replace(/\s+/g, ' ').trim().normalize()
+/** Normalising sorts each run of combining marks in quadratic time, so long runs are broken up. */
+function squeeze(text: string): string {
+  return text
+    .replace(/\s+/g, ' ')
+    .replace(/\p{M}{30}/gu, '$&\u034f')
+    .trim()
+    .normalize()
+}
 
 /** Says why a claim's quote cannot be trusted, or nothing if it is really in the source it cites. */
 function quoteChecker(sources: Source[]): (claim: Claim) => string | undefined {
@@ -20,7 +28,7 @@ function quoteChecker(sources: Source[]): (claim: Claim) => string | undefined {
     const words = squeeze(quote)
     if (words.length < minQuoteLength)
       return `its quote is shorter than ${minQuoteLength} characters`
-    return texts.some((text) => text.includes(words))
+    return texts.some((text) => occursIn(text, words))
       ? undefined
       : 'its quote is not in the source that it cites'
   }

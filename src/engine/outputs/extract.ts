@@ -29,29 +29,21 @@ function endOfObject(text: string, start: number): number {
 
 /**
  * The JSON that a reply offers as its answer: the whole of it if that is JSON, and otherwise every
- * outermost object that is not part of its thinking. Fences and pleasantries fall away unread.
+ * outermost object after its opening thought. A later tag hides nothing, since it may be quoted
+ * from the work under review. Fences and pleasantries fall away unread.
  */
 export function jsonIn(reply: string): unknown[] {
   const whole = parsed(reply)
   if (whole.length > 0) return whole
-  const landmark = /\{\s{0,200}"|<(\/?)(think|thinking|reasoning)>/g
-  let found: unknown[] = []
-  for (let match = landmark.exec(reply); match; match = landmark.exec(reply)) {
-    const [, closes, tag] = match
-    if (closes) {
-      // Some servers swallow the opening tag, so all that came before this was thought.
-      found = []
-    } else if (tag) {
-      const end = reply.indexOf(`</${tag}>`, match.index)
-      if (end < 0) break
-      landmark.lastIndex = end + 1
-    } else {
-      const end = endOfObject(reply, match.index)
-      // An object that never closes may be the real answer, so no other is taken for it.
-      if (end < 0) return []
-      found.push(parsed(reply.slice(match.index, end))[0])
-      landmark.lastIndex = end
-    }
+  const opening = /\{\s{0,200}"/g
+  const text = withoutThought(reply)
+  const found: unknown[] = []
+  for (let match = opening.exec(text); match; match = opening.exec(text)) {
+    const end = endOfObject(text, match.index)
+    // An object that never closes may be the real answer, so no other is taken for it.
+    if (end < 0) return []
+    found.push(parsed(text.slice(match.index, end))[0])
+    opening.lastIndex = end
   }
   return found
 }

@@ -1,12 +1,18 @@
 import type { Tally } from '../../contract/flight.ts'
+import { LIMITS } from '../../contract/limits.ts'
 import type { VoteRule } from '../../contract/plan.ts'
+import { clip } from '../../contract/text.ts'
 import { ballotOf, firstFailure, type Results } from '../results.ts'
 import { OPEN, type Ruling, type Strategy } from './strategy.ts'
+
+/** Each ballot's share of one output, in UTF-16 units. Its node keeps the whole of it. */
+const shareOf = (voters: string[]): number => Math.floor(LIMITS.outputBytes / 4 / voters.length)
 
 export function tallyOf({ voters, quorum }: VoteRule, results: Results): Tally {
   const ballots = voters.map((nodeId) => {
     const ballot = ballotOf(results.get(nodeId))
-    return { nodeId, vote: ballot?.vote ?? null, reason: ballot?.reason ?? null }
+    if (!ballot) return { nodeId, vote: null, reason: null }
+    return { nodeId, vote: ballot.vote, reason: clip(ballot.reason, shareOf(voters)) }
   })
   const count = (vote: string): number => ballots.filter((ballot) => ballot.vote === vote).length
   return { quorum, approvals: count('approve'), rejections: count('reject'), ballots }
@@ -26,7 +32,10 @@ export const vote: Strategy<VoteRule> = {
   decide: (rule, { results, isPerson, tiebreak }) => {
     const { voters, quorum, chair, askOnSplit } = rule
     const outstanding = voters.filter((nodeId) => !results.has(nodeId))
-    if ((chair !== null || askOnSplit) && outstanding.length > 0) return OPEN
+    // A chair hears every model out, but no person is waited for once their vote cannot matter.
+    const isAwaited = (nodeId: string): boolean =>
+      askOnSplit || (chair !== null && !isPerson(nodeId))
+    if (outstanding.some(isAwaited)) return OPEN
     const { approvals, rejections } = tallyOf(rule, results)
     if (askOnSplit && approvals > 0 && rejections > 0) {
       if (!tiebreak) return { type: 'split' }
@@ -43,7 +52,7 @@ export const vote: Strategy<VoteRule> = {
     const outputOf = (nodeId: string | null): string | null | undefined =>
       nodeId === null ? null : results.get(nodeId)?.output
     const ballots = tally.ballots.flatMap(({ nodeId, vote }) =>
-      vote ? `${nodeId}: ${outputOf(nodeId)}` : [],
+      vote ? `${nodeId}: ${clip(outputOf(nodeId) ?? '', shareOf(rule.voters))}` : [],
     )
     return { tally, output: outputOf(rule.chair) ?? outputOf(rule.work) ?? ballots.join('\n\n') }
   },

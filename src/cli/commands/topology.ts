@@ -27,8 +27,8 @@ async function list({ archived }: { archived?: boolean }): Promise<void> {
 
 async function show(id: string): Promise<void> {
   const topology = await (await connect()).topology(id)
-  const { topologyYaml } = await import('../terminal/topology-yaml.ts')
-  answer(topology, () => topologyYaml(topology))
+  const { yamlOf } = await import('../../client/topology-yaml.ts')
+  answer(topology, () => `# version ${topology.version}\n${yamlOf(topology)}`)
 }
 
 async function validate(file: string): Promise<void> {

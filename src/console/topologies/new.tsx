@@ -1,11 +1,12 @@
 import type { VNode } from 'preact'
+import { yamlOf } from '../../client/topology-yaml.ts'
 import { useAction, useDraft, useLoad, useUnsaved } from '../hooks.ts'
 import { go, href, type Place } from '../router.ts'
 import { useMay } from '../session.ts'
 import { PageHead } from '../ui/page.tsx'
 import { Await, Failure, Needs } from '../ui/states.tsx'
-import { STARTER, yamlOf } from './document.ts'
 import { Editor } from './editor.tsx'
+import { STARTER } from './starter.ts'
 
 function Draft({ from, start }: { from: string; start: string }): VNode {
   const [text, setText, discard] = useDraft(`new topology ${from}`, start)

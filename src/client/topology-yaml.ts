@@ -1,19 +1,5 @@
 import { stringify } from 'yaml'
-import { storedFields, type Topology } from '../../contract/topology.ts'
-
-export const STARTER = `id: reviewed-change
-name: Reviewed change
-kind: pair
-nodes:
-  - nodeId: builder
-    role: proposer
-  - nodeId: checker
-    role: reviewer
-edges:
-  - fromNode: builder
-    toNode: checker
-    payloadKey: draft
-`
+import { storedFields, type Topology } from '../contract/topology.ts'
 
 /** A topology as its author would write it, without the fields that the engine adds. */
 export function yamlOf(topology: Topology): string {

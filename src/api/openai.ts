@@ -1,5 +1,5 @@
 import * as z from 'zod'
-import { LIMITS } from '../contract/limits.ts'
+import { everyPage } from '../contract/pages.ts'
 import { notFound } from '../service/access.ts'
 import { getTopology, listTopologies } from '../service/topologies.ts'
 import { chatCompletion, NO_ANSWER } from './openai-chat.ts'
@@ -13,13 +13,8 @@ export const isOpenAiPath = (path: string): boolean => /^\/v1\/(chat|models)\b/.
 
 /** OpenAI's list has no pages. */
 async function listModels({ deps, principal }: Call): Promise<object> {
-  const data: Model[] = []
-  let cursor: string | undefined
-  do {
-    const page = await listTopologies(deps, principal, { cursor, limit: LIMITS.pageSize })
-    data.push(...page.items.map((topology) => toModel(topology, principal.tenant)))
-    cursor = page.nextCursor ?? undefined
-  } while (cursor)
+  const topologies = await everyPage((page) => listTopologies(deps, principal, page))
+  const data = topologies.map((topology) => toModel(topology, principal.tenant))
   return { object: 'list', data }
 }
 

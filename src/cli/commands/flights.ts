@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander'
 import { cost } from '../../client/amounts.ts'
-import { gather } from '../../client/pages.ts'
 import { FlightStatus, Verdict } from '../../contract/flight.ts'
+import { gather } from '../../contract/pages.ts'
 import type { FlightQuery } from '../../contract/requests.ts'
 import { quote, suggest } from '../../contract/suggest.ts'
 import { clip } from '../../contract/text.ts'

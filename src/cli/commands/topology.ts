@@ -1,7 +1,7 @@
 import type { Command } from 'commander'
 import { plural } from '../../client/amounts.ts'
-import { gather } from '../../client/pages.ts'
 import { LIMITS } from '../../contract/limits.ts'
+import { gather } from '../../contract/pages.ts'
 import { Problem } from '../../contract/problem.ts'
 import { clip } from '../../contract/text.ts'
 import { connect } from '../connect.ts'

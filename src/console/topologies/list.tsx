@@ -1,5 +1,5 @@
 import type { VNode } from 'preact'
-import { everyPage } from '../../client/pages.ts'
+import { everyPage } from '../../contract/pages.ts'
 import type { StoredTopology } from '../../contract/topology.ts'
 import { useLoad } from '../hooks.ts'
 import { choiceOf, ownFirst } from '../launch/picker.tsx'

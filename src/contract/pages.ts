@@ -1,5 +1,5 @@
-import type { Page, PageQuery } from '../contract/fields.ts'
-import { LIMITS } from '../contract/limits.ts'
+import type { Page, PageQuery } from './fields.ts'
+import { LIMITS } from './limits.ts'
 
 type ReadPage<T> = (query: PageQuery) => Promise<Page<T>>
 

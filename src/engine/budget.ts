@@ -2,19 +2,12 @@ import type { Flight } from '../contract/flight.ts'
 import type { Attempt } from '../contract/node.ts'
 import { roundUsd, UNKNOWN_USAGE, type Usage } from '../contract/usage.ts'
 import { providerOf } from '../topology/deployment.ts'
-import type { Provider, Reply, Tokens } from './provider.ts'
+import { NO_TOKENS, type Provider, type Reply, type Tokens } from './provider.ts'
 
 export type Price = (tokens: Tokens) => number | null
 
 /** Room for what a provider wraps round a request: role markers, and its preambles for tools and schemas. */
 const FRAMING_TOKENS = { plain: 256, structured: 1024 }
-
-export const NO_TOKENS: Tokens = {
-  inputTokens: 0,
-  outputTokens: 0,
-  cacheReadTokens: 0,
-  cacheWriteTokens: 0,
-}
 
 /** Splits `provider/model`, and finds the provider if it is still configured. */
 export function locate(

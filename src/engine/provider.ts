@@ -53,6 +53,13 @@ export interface Tokens {
   cacheWriteTokens: number
 }
 
+export const NO_TOKENS: Tokens = {
+  inputTokens: 0,
+  outputTokens: 0,
+  cacheReadTokens: 0,
+  cacheWriteTokens: 0,
+}
+
 export interface Reply {
   outcome: Exclude<
     Outcome,

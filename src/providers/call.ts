@@ -1,15 +1,8 @@
 import { createParser } from 'eventsource-parser'
 import { messageOf } from '../contract/text.ts'
-import type { ModelRequest, Reply } from '../engine/provider.ts'
+import { type ModelRequest, NO_TOKENS, type Reply } from '../engine/provider.ts'
 import { Draft, TOO_LARGE } from './draft.ts'
-import {
-  type Ending,
-  ERROR_LENGTH,
-  NO_TOKENS,
-  parseBody,
-  requestError,
-  streamError,
-} from './failure.ts'
+import { type Ending, ERROR_LENGTH, parseBody, requestError, streamError } from './failure.ts'
 import { EVENT_LENGTH, type Wire } from './wire.ts'
 
 /** How long a finished stream may take to close, so that its connection can be used again. */

@@ -1,7 +1,6 @@
-import type { ModelRequest, Provider, Reply } from '../engine/provider.ts'
+import { type ModelRequest, NO_TOKENS, type Provider, type Reply } from '../engine/provider.ts'
 import { readPrompt } from './demo-prompt.ts'
 import { simulate } from './demo-replies.ts'
-import { NO_TOKENS } from './failure.ts'
 
 export const DEMO_MODEL = 'demo/simulator'
 

@@ -1,16 +1,9 @@
 import { messageOf } from '../contract/text.ts'
-import type { Reply, Tokens } from '../engine/provider.ts'
+import { NO_TOKENS, type Reply } from '../engine/provider.ts'
 
 export type Ending = Pick<Reply, 'outcome' | 'message' | 'retryAfterMs'>
 
 export const ERROR_LENGTH = 16 * 1024
-
-export const NO_TOKENS: Tokens = {
-  inputTokens: 0,
-  outputTokens: 0,
-  cacheReadTokens: 0,
-  cacheWriteTokens: 0,
-}
 
 const OUT_OF_CREDIT = /insufficient_quota|spend_limit_reached|billing_error|credit balance is too/
 

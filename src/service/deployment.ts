@@ -1,4 +1,5 @@
-import { locate, NO_TOKENS } from '../engine/budget.ts'
+import { locate } from '../engine/budget.ts'
+import { NO_TOKENS } from '../engine/provider.ts'
 import type { Deployment } from '../topology/deployment.ts'
 import type { Deps } from './deps.ts'
 

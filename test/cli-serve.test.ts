@@ -1,12 +1,11 @@
 import { readFileSync, statSync } from 'node:fs'
-import { createServer } from 'node:http'
-import type { AddressInfo } from 'node:net'
 import { join } from 'node:path'
 import { execa } from 'execa'
 import pidtree from 'pidtree'
 import { afterEach, beforeEach, expect, onTestFinished, test } from 'vitest'
 import { FlightClient } from '../src/client/client.ts'
 import { Shell, until, untilGone } from './support/cli.ts'
+import { listen } from './support/listen.ts'
 
 let shell: Shell
 beforeEach(() => {
@@ -19,13 +18,12 @@ const portOf = (url: string) => new URL(url).port
 /** Some other program on a loopback port, which notes what it is sent. */
 async function stranger(port = 0) {
   const heard: (string | undefined)[] = []
-  const server = createServer((request, response) => {
+  const { url, stop } = await listen((request, response) => {
     heard.push(request.headers.authorization)
     response.writeHead(404).end()
-  })
-  await new Promise<void>((resolve) => server.listen(port, '127.0.0.1', resolve))
-  onTestFinished(() => void server.close())
-  return { heard, url: `http://127.0.0.1:${(server.address() as AddressInfo).port}` }
+  }, port)
+  onTestFinished(stop)
+  return { heard, url }
 }
 
 test('the printed curl line lands a flight, the printed address signs in once, and no key is printed', async () => {

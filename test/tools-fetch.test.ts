@@ -1,8 +1,9 @@
 import type { ServerResponse } from 'node:http'
 import { gzipSync } from 'node:zlib'
 import { afterAll, expect, test } from 'vitest'
+import { listen } from './support/listen.ts'
 import { nodeOf, useRig } from './support/rig.ts'
-import { calling, error, listen, ok, type Use, useTools } from './support/sandbox-kit.ts'
+import { calling, error, ok, type Use, useTools } from './support/sandbox-kit.ts'
 
 const pages = new Map<string, (response: ServerResponse) => unknown>()
 const site = await listen(({ url = '' }, response) => pages.get(url)?.(response))

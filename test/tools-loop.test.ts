@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto'
 import { afterAll, describe, expect, test } from 'vitest'
+import { listen } from './support/listen.ts'
 import { type Call, FOREVER, latch } from './support/provider.ts'
 import { edges, node, nodeOf, outcomes, reject, useRig } from './support/rig.ts'
-import { calling, error, listen, ok, resultsOf } from './support/sandbox-kit.ts'
+import { calling, error, ok, resultsOf } from './support/sandbox-kit.ts'
 
 /** `/NAME` answers "page NAME", once whatever is in `holds` for it has resolved. */
 const holds = new Map<string, Promise<unknown>>()

@@ -1,8 +1,7 @@
-import { once } from 'node:events'
-import { createServer } from 'node:http'
 import { text } from 'node:stream/consumers'
 import { Webhook } from 'standardwebhooks'
 import { expect, onTestFinished, test } from 'vitest'
+import { listen } from './support/listen.ts'
 import { FOREVER } from './support/provider.ts'
 import { person, useRig } from './support/rig.ts'
 
@@ -11,18 +10,16 @@ const rig = useRig({ variables: { ALLOWED_HOSTS: '127.0.0.1' } })
 /** A registered receiver that answers its nth delivery with the status that `answer` gives. */
 async function receiver(answer: (nth: number) => unknown = () => 204, events?) {
   const got: { id: string; path?: string; body: object }[] = []
-  const server = createServer(async (request, response) => {
+  const server = await listen(async (request, response) => {
     const body = new Webhook(webhook.secret).verify(await text(request), request.headers)
     const nth = got.push({ id: request.headers['webhook-id'], path: request.url, body }) - 1
     response.writeHead(await answer(nth), { location: '/elsewhere' }).end()
   })
-  await once(server.listen(0, '127.0.0.1'), 'listening')
-  const url = `http://127.0.0.1:${server.address().port}/hook`
+  const url = `${server.url}/hook`
   const webhook = await rig.client.createWebhook({ url, events })
   onTestFinished(async () => {
     await rig.engine.request('DELETE', `/v1/webhooks/${webhook.id}`)
-    server.closeAllConnections()
-    server.close()
+    server.stop()
   })
   return { got, webhook }
 }

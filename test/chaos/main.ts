@@ -1,12 +1,11 @@
 // Flies mixed flights on `flight serve` while it is killed again and again and its provider
 // misbehaves, then checks every promise. docs/guarantees.md has the figures.
-import { once } from 'node:events'
-import { createServer } from 'node:http'
 import { json } from 'node:stream/consumers'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { parseArgs } from 'node:util'
 import buildTestWorker from '../support/build.ts'
 import { startEngine } from '../support/engine.ts'
+import { listen } from '../support/listen.ts'
 import { startProvider } from '../support/provider.ts'
 import { providersAt } from '../support/rig.ts'
 import { audit } from './audit.ts'
@@ -34,13 +33,11 @@ const server = await startServer({
 const { client } = server
 
 const heardOf = new Set<string>()
-const receiver = createServer(async (request, response) => {
+const receiver = await listen(async (request, response) => {
   heardOf.add((await json(request).catch(() => undefined))?.data.id)
   response.end()
 })
-await once(receiver.listen(0, '127.0.0.1'), 'listening')
-const url = `http://127.0.0.1:${receiver.address().port}/`
-await client.createWebhook({ url, events: ['flight.ended'] })
+await client.createWebhook({ url: `${receiver.url}/`, events: ['flight.ended'] })
 
 const squad = await startSquad(client, provider, dice)
 const sorties: Sortie[] = []

@@ -1,10 +1,9 @@
 import { randomUUID } from 'node:crypto'
-import { createServer } from 'node:http'
-import type { AddressInfo } from 'node:net'
 import { buffer } from 'node:stream/consumers'
 import { type Context, Hono } from 'hono'
 import { Miniflare } from 'miniflare'
 import { unstable_splitSqlQuery as splitSql } from 'wrangler'
+import { listen } from './listen.ts'
 
 interface Binding {
   type: string
@@ -118,7 +117,7 @@ export async function fakeCloudflare() {
   api.put('/workers/scripts/:name/schedules', () => ok({}))
   api.notFound(({ req }) => refuse(400, 7003, `The stand-in has no ${req.method} ${req.path}.`))
 
-  const server = createServer(async (request, response) => {
+  const server = await listen(async (request, response) => {
     const body = await buffer(request)
     const answer = await api.request(request.url as string, {
       method: request.method,
@@ -129,13 +128,12 @@ export async function fakeCloudflare() {
       .writeHead(answer.status, { 'content-type': 'application/json' })
       .end(await answer.text())
   })
-  await new Promise<void>((resolve) => server.listen(0, '127.0.0.1', resolve))
   return {
     state,
     workerUrl: workerUrl.origin,
-    apiUrl: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    apiUrl: server.url,
     async close() {
-      server.close()
+      server.stop()
       await edge.dispose()
     },
   }

@@ -6,7 +6,7 @@ import {
   McpServer,
   WebStandardStreamableHTTPServerTransport,
 } from '@modelcontextprotocol/server'
-import { listen } from './sandbox-kit.ts'
+import { listen } from './listen.ts'
 
 type Handler = (request: Request) => Promise<Response>
 

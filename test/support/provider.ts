@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
-import { once } from 'node:events'
-import { createServer, type IncomingHttpHeaders, type ServerResponse } from 'node:http'
+import type { IncomingHttpHeaders, ServerResponse } from 'node:http'
 import { json } from 'node:stream/consumers'
+import { listen } from './listen.ts'
 import { WIRES, type WireReply } from './wires.ts'
 
 /** One request that the engine made. */
@@ -122,7 +122,7 @@ async function answer(call: Call, reply: Reply, response: ServerResponse) {
 export async function startProvider() {
   const scenes = new Map<string, Scene & { script: Script }>()
   let count = 0
-  const server = createServer(async (request, response) => {
+  const { url, stop } = await listen(async (request, response) => {
     const body: Call['body'] = await json(request).catch(() => null)
     if (!body) return
     const { content } = body.messages.find(({ role }) => role === 'user')
@@ -146,19 +146,15 @@ export async function startProvider() {
     const reply = await scene?.script(call)
     await answer(call, typeof reply === 'string' ? { text: reply } : (reply ?? {}), response)
   })
-  await once(server.listen(0, '127.0.0.1'), 'listening')
   return {
-    url: `http://127.0.0.1:${(server.address() as { port: number }).port}`,
+    url,
     scene(script: Script = () => undefined): Scene {
       const id = `scene-${randomUUID()}`
       const scene = { task: `Do the work of ${id}.`, calls: [], script }
       scenes.set(id, scene)
       return scene
     },
-    stop() {
-      server.closeAllConnections()
-      server.close()
-    },
+    stop,
   }
 }
 

@@ -1,7 +1,7 @@
 import { once } from 'node:events'
-import { createServer, type IncomingHttpHeaders, type ServerResponse } from 'node:http'
-import type { AddressInfo } from 'node:net'
+import type { IncomingHttpHeaders, ServerResponse } from 'node:http'
 import { json } from 'node:stream/consumers'
+import { listen } from './listen.ts'
 
 /** Spells both wires byte by byte, for faults that a well-behaved mock cannot make. */
 
@@ -114,19 +114,16 @@ export interface Seen {
 
 export async function startWires() {
   const scripts = new Map<string, { answers: Answer[]; seen: Seen[] }>()
-  const paths: string[] = []
-  const server = createServer(async (request, response) => {
+  const { url, paths, stop } = await listen(async (request, response) => {
     const { url: path = '', headers } = request
-    paths.push(path)
     const body: Seen['body'] = await json(request).catch(() => ({}))
     const script = scripts.get(body.model)
     if (!script) return response.writeHead(404).end()
     script.seen.push({ path, headers, body, closed: once(response, 'close') })
     return (script.answers[script.seen.length - 1] ?? script.answers.at(-1))?.(response)
   })
-  await once(server.listen(0, '127.0.0.1'), 'listening')
   return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    url,
     paths,
     /** A new model that gives these answers in turn, and then the last for ever. */
     model(...answers: Answer[]) {
@@ -134,9 +131,6 @@ export async function startWires() {
       scripts.set(script.name, script)
       return script
     },
-    stop() {
-      server.closeAllConnections()
-      server.close()
-    },
+    stop,
   }
 }

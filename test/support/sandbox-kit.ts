@@ -1,29 +1,6 @@
-import { once } from 'node:events'
-import { createServer, type RequestListener } from 'node:http'
-import type { AddressInfo } from 'node:net'
 import type { Flight, FlightRequest } from '../../src/client/index.ts'
 import type { Reply } from './provider.ts'
 import type { Rig } from './rig.ts'
-
-/** An HTTP server on a free loopback port, which notes the path of every request. */
-export async function listen(listener: RequestListener) {
-  const paths: string[] = []
-  const server = createServer((request, response) => {
-    paths.push(request.url ?? '')
-    listener(request, response)
-  })
-  await once(server.listen(0, '127.0.0.1'), 'listening')
-  const host = `127.0.0.1:${(server.address() as AddressInfo).port}`
-  return {
-    host,
-    url: `http://${host}`,
-    paths,
-    stop() {
-      server.close()
-      server.closeAllConnections()
-    },
-  }
-}
 
 export type Use = [name: string, args: unknown]
 

@@ -6,7 +6,7 @@ import { constants, tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { PassThrough } from 'node:stream'
 import { json } from 'node:stream/consumers'
-import { listen } from './sandbox-kit.ts'
+import { listen } from './listen.ts'
 
 interface Ask {
   id: string

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest'
 import { verifyReceipt } from '../src/client/index.ts'
+import { evidenceOf } from './support/evidence.ts'
 import { FOREVER, latch } from './support/provider.ts'
 import { approve, edges, node, nodeOf, useRig } from './support/rig.ts'
 
@@ -28,11 +29,9 @@ const chain = (ids: string[]) =>
   })
 
 async function expectWhole(flight) {
-  const stored = await rig.client.flight(flight.id)
-  expect(JSON.stringify(stored) === JSON.stringify(flight)).toBe(true)
-  const evidence = { ...(await rig.client.receipt(flight.id)), jwks: await rig.client.jwks() }
-  const plan = await rig.client.plan(flight.id)
-  expect((await verifyReceipt({ ...evidence, flight: stored, plan })).faults).toEqual([])
+  const evidence = await evidenceOf(rig.client, flight.id)
+  expect(JSON.stringify(evidence.flight) === JSON.stringify(flight)).toBe(true)
+  expect((await verifyReceipt(evidence)).faults).toEqual([])
 }
 
 test.each([

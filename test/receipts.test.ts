@@ -2,24 +2,18 @@ import { createHash, createPublicKey, verify } from 'node:crypto'
 import { expect, test } from 'vitest'
 import { verifyReceipt } from '../src/client/index.ts'
 import { newReceiptKey } from './support/engine.ts'
+import { evidenceOf } from './support/evidence.ts'
 import { nodeOf, reject, useRig } from './support/rig.ts'
 
 const rig = useRig()
 
 const sha256 = (text: string) => createHash('sha256').update(text).digest('hex')
 
-async function evidenceOf(id: string) {
-  const { client } = rig
-  const [flight, plan, jwks] = await Promise.all([
-    client.flight(id),
-    client.plan(id),
-    client.jwks(),
-  ])
-  return { ...(await client.receipt(id)), flight, plan, jwks }
-}
-
 test('a receipt verifies with the published key and plain Ed25519', async () => {
-  const { receipt, jws, jwks } = await evidenceOf((await rig.fly({ task: rig.scene().task })).id)
+  const { receipt, jws, jwks } = await evidenceOf(
+    rig.client,
+    (await rig.fly({ task: rig.scene().task })).id,
+  )
   const [header, payload, signature] = jws.split('.')
   const decode = (part: string) => Buffer.from(part, 'base64url')
   expect(JSON.parse(`${decode(header)}`)).toEqual({ alg: 'EdDSA', kid: jwks.keys[0].kid })
@@ -57,7 +51,7 @@ test("an arena's receipt has the order that its judge saw, and the scores by nod
 
 test('a failed flight has a receipt too', async () => {
   const { id } = await rig.fly({ task: rig.scene(() => ({ status: 400 })).task })
-  expect(await verifyReceipt(await evidenceOf(id))).toMatchObject({
+  expect(await verifyReceipt(await evidenceOf(rig.client, id))).toMatchObject({
     valid: true,
     receipt: { status: 'failed', errorCode: 'bad_request' },
   })
@@ -66,14 +60,14 @@ test('a failed flight has a receipt too', async () => {
 test('text that is not well-formed Unicode is stored and signed like any other', async () => {
   const odd = 'A lone \ud83d half, a \u0000 and a \u2028.'
   const flight = await rig.fly({ task: `${rig.scene(() => odd).task} ${odd}`, metadata: { odd } })
-  const evidence = await evidenceOf(flight.id)
+  const evidence = await evidenceOf(rig.client, flight.id)
   expect(evidence.flight).toMatchObject({ status: 'landed', output: odd })
   expect((await verifyReceipt(evidence)).faults).toEqual([])
 })
 
 test('any change to the flight, the plan, the receipt or the signature is found', async () => {
   const { id } = await rig.fly({ task: rig.scene().task, topologyId: 'pair-v1' })
-  const evidence = await evidenceOf(id)
+  const evidence = await evidenceOf(rig.client, id)
   expect((await verifyReceipt(evidence)).valid).toBe(true)
   const faultsAfter = async (change) => {
     const copy = structuredClone(evidence)
@@ -104,5 +98,5 @@ test('old receipts verify after the key is changed', async () => {
   const after = await rig.fly({ task: rig.scene().task })
   expect((await rig.client.jwks()).keys).toHaveLength(2)
   for (const { id } of [before, after])
-    expect((await verifyReceipt(await evidenceOf(id))).valid).toBe(true)
+    expect((await verifyReceipt(await evidenceOf(rig.client, id))).valid).toBe(true)
 })

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest'
 import { verifyReceipt } from '../src/client/index.ts'
+import { evidenceOf } from './support/evidence.ts'
 import { FOREVER } from './support/provider.ts'
 import { edges, node, outcomes, useRig } from './support/rig.ts'
 
@@ -16,8 +17,7 @@ async function statusesUnder(label: string) {
 }
 
 async function expectFiledOnce(id: string, project: string) {
-  const evidence = { ...(await rig.client.receipt(id)), flight: await rig.client.flight(id) }
-  expect((await verifyReceipt({ ...evidence, jwks: await rig.client.jwks() })).faults).toEqual([])
+  expect((await verifyReceipt(await evidenceOf(rig.client, id))).faults).toEqual([])
   expect((await rig.client.usage({ project })).items).toMatchObject([{ flights: 1 }])
   await expect.poll(() => rig.engine.inspect(id)).toEqual({ keys: [], alarm: null })
 }

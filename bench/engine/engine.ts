@@ -1,5 +1,6 @@
-import { generateKeyPairSync, randomUUID } from 'node:crypto'
+import { randomUUID } from 'node:crypto'
 import { fileURLToPath } from 'node:url'
+import { SECRETS } from '../../src/cli/local/secrets.ts'
 import { FlightClient, type Scope } from '../../src/client/index.ts'
 import type { Bench } from '../harness/bench.ts'
 import { modelName, type Script } from '../mock/script.ts'
@@ -27,10 +28,9 @@ export function mockModel(script?: Script): string {
 export function variablesFor(bench: Bench): Variables {
   const prices = { '*': { input: 1, output: 2 } }
   const mock = { api: 'openai', baseUrl: bench.mock.url, apiKey: randomUUID(), prices }
-  const { privateKey } = generateKeyPairSync('ed25519')
   return {
     ADMIN_KEY: randomUUID(),
-    RECEIPT_KEY: JSON.stringify(privateKey.export({ format: 'jwk' })),
+    RECEIPT_KEY: SECRETS.RECEIPT_KEY.make(),
     PROVIDERS: JSON.stringify({ mock }),
     DEFAULT_MODEL: mockModel(),
   }

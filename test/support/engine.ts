@@ -1,17 +1,15 @@
-import { generateKeyPairSync } from 'node:crypto'
 import { mkdtemp, rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join, resolve } from 'node:path'
 import { createInterface } from 'node:readline'
 import { type HostOptions, startHost } from '../../src/cli/host.ts'
+import { SECRETS } from '../../src/cli/local/secrets.ts'
 import { FlightClient, type Scope } from '../../src/client/index.ts'
 import type { Fault } from './platform.ts'
 
 export const ADMIN_KEY = 'admin-key-of-the-tests'
 
-export function newReceiptKey() {
-  return JSON.stringify(generateKeyPairSync('ed25519').privateKey.export({ format: 'jwk' }))
-}
+export const newReceiptKey = SECRETS.RECEIPT_KEY.make
 
 export interface EngineOptions {
   /** Laid over a working `ADMIN_KEY` and `RECEIPT_KEY`. An empty value unsets one. */

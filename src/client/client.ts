@@ -30,6 +30,8 @@ import type {
   WebhookRequest,
 } from '../contract/settings.ts'
 import type { Binding, StoredTopology, Topology, Validation } from '../contract/topology.ts'
+import type { Adoption, Trial, TrialDryRun, TrialResult } from '../contract/trial.ts'
+import type { AdoptRequest, TrialQuery, TrialRequest } from '../contract/trial-request.ts'
 import type { UsageQuery, UsageRow } from '../contract/usage.ts'
 import { type EventOptions, followEvents } from './events.ts'
 import { type Call, type ClientOptions, send } from './http.ts'
@@ -54,6 +56,8 @@ export interface RemoveOptions<T> {
   /** Go ahead even if topologies or routes use it, which is otherwise 409. */
   force?: boolean
 }
+
+type TrialWait = Pick<WaitOptions, 'wait' | 'signal'>
 
 type Paging = Partial<PageQuery>
 
@@ -165,6 +169,50 @@ export class FlightClient {
 
   deleteFlight(id: string): Promise<void> {
     return this.#json('DELETE', at('flights', id))
+  }
+
+  startTrial(
+    request: TrialRequest,
+    options: TrialWait & Pick<LaunchOptions, 'idempotencyKey'> = {},
+  ): Promise<Trial> {
+    return this.#json('POST', '/v1/trials', launching(request, options))
+  }
+
+  dryRunTrial(body: TrialRequest): Promise<TrialDryRun> {
+    return this.#json('POST', '/v1/trials', { body, query: { dryRun: true } })
+  }
+
+  trial(id: string, { signal, ...query }: TrialWait = {}): Promise<Trial> {
+    return this.#json('GET', at('trials', id), { query, signal })
+  }
+
+  trials(query: TrialQuery = {}): Promise<Page<Trial>> {
+    return this.#json('GET', '/v1/trials', { query })
+  }
+
+  /** The tasks that have ended, in order. A page of large outputs may be shorter than `limit`. */
+  trialResults(id: string, query: Paging = {}): Promise<Page<TrialResult>> {
+    return this.#json('GET', at('trials', id, '/results'), { query })
+  }
+
+  cancelTrial(id: string): Promise<Trial> {
+    return this.#json('POST', at('trials', id, '/cancel'))
+  }
+
+  deleteTrial(id: string): Promise<void> {
+    return this.#json('DELETE', at('trials', id))
+  }
+
+  /** Routes the flights that have these tags to an arm. `ifUnchanged` is the routes as you read them. */
+  adoptTrial(
+    id: string,
+    body: AdoptRequest = {},
+    options: SaveOptions<Route[]> = {},
+  ): Promise<Adoption> {
+    return this.#json('POST', at('trials', id, '/adopt'), {
+      body,
+      ...guarded(options, settingEtag),
+    })
   }
 
   /** What waits for a person. */

@@ -38,6 +38,13 @@ export const LIMITS = {
   promptsInAirBytes: 24 * MiB,
   toolCallsPerTurn: 32,
   modelCalls: 5000,
+  trialTasks: 1000,
+  trialArms: 8,
+  trialJudges: 5,
+  trialConcurrency: 16,
+  recentTasks: 200,
+  /** Of a task or an output, in a trial's results. */
+  excerptBytes: 32 * KiB,
   waitSeconds: 600,
   pageSize: 200,
   timeoutMs: 90 * 24 * HOUR,
@@ -50,6 +57,8 @@ export const DEFAULTS = {
   maxToolTurns: 16,
   /** Above this much of sources, an ultra plan searches them. */
   ultraWholeBytes: 256 * KiB,
+  trialConcurrency: 8,
+  recentTasks: 30,
   minQuoteLength: 12,
   pageSize: 50,
   timeoutMs: { model: 10 * MINUTE, agent: HOUR, person: 7 * 24 * HOUR },

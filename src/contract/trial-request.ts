@@ -1,14 +1,6 @@
 import * as z from 'zod'
 import { quote } from '../util/suggest.ts'
-import {
-  boundedList,
-  filledText,
-  Id,
-  JsonValue,
-  ModelName,
-  Name,
-  PageQuery,
-} from './fields.ts'
+import { boundedList, filledText, Id, JsonValue, ModelName, Name, PageQuery } from './fields.ts'
 import { DEFAULTS, LIMITS } from './limits.ts'
 import { FlightQuery, FlightRequest, LaunchQuery } from './requests.ts'
 import { Tags } from './settings.ts'

@@ -3,7 +3,7 @@ import { cost, elapsed, tokenFlow, usd } from '../../client/amounts.ts'
 import type { Attempt, ToolCall } from '../../contract/node.ts'
 import { Status } from '../ui/badge.tsx'
 import { Facts, Fold, useSome } from '../ui/page.tsx'
-import { Prose } from '../ui/text.tsx'
+import { Verbatim } from '../ui/verbatim.tsx'
 
 function Tool({ call: { name, result, ...call } }: { call: ToolCall }): VNode {
   const state = result ? (result.isError ? 'failed' : 'ok') : 'unanswered'
@@ -15,9 +15,9 @@ function Tool({ call: { name, result, ...call } }: { call: ToolCall }): VNode {
   return (
     <Fold summary={summary}>
       <h4>Arguments</h4>
-      <Prose plain text={call.arguments} />
+      <Verbatim text={call.arguments} />
       {result && <h4>Result</h4>}
-      {result && <Prose plain text={result.output} />}
+      {result && <Verbatim text={result.output} />}
     </Fold>
   )
 }
@@ -42,12 +42,12 @@ function AttemptEntry({ attempt, number }: { attempt: Attempt; number: number })
       <div class="folds">
         {thought && (
           <Fold summary="Its thinking">
-            <Prose plain text={thought} />
+            <Verbatim text={thought} />
           </Fold>
         )}
         {reply && (
           <Fold summary="Its reply">
-            <Prose plain text={reply} />
+            <Verbatim text={reply} />
           </Fold>
         )}
         {toolCalls.map((call, at) => (

@@ -8,6 +8,7 @@ import { checkersIn, decidingRound, splitDecision } from '../../flight-log/verdi
 import { Status, Tag, toneOf } from '../ui/badge.tsx'
 import { Fold, useSome } from '../ui/page.tsx'
 import { Prose } from '../ui/text.tsx'
+import { Verbatim } from '../ui/verbatim.tsx'
 import { NodeHead, stateOf } from './nodes.tsx'
 import { Output } from './output.tsx'
 
@@ -79,7 +80,7 @@ export function RoundBallots({ flight, groupId, round }: RoundProps): VNode {
             <strong>{ruling.by} settled the split</strong>
             <Status of={ruling.vote} />
           </header>
-          <Prose text={ruling.reason} />
+          <Verbatim text={ruling.reason} />
         </section>
       )}
       <div class="columns">

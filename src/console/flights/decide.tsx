@@ -9,7 +9,7 @@ import { Form, TextField } from '../ui/form.tsx'
 import { Icon } from '../ui/icon.tsx'
 import { Fold, useSome, When } from '../ui/page.tsx'
 import { Failure, Needs, Notice } from '../ui/states.tsx'
-import { Prose } from '../ui/text.tsx'
+import { Verbatim } from '../ui/verbatim.tsx'
 import { RoundBallots } from './ballots.tsx'
 import { Given, Inputs, OwnSource } from './inputs.tsx'
 import { nodeOf } from './nodes.tsx'
@@ -58,7 +58,7 @@ function Split({ flight, wait }: Props): VNode {
     <>
       <div class="folds">
         <Fold summary="The task" open={work.length === 0}>
-          <Prose text={flight.task} />
+          <Verbatim text={flight.task} />
         </Fold>
         <OwnSource flight={flight} node={nodeOf(flight, wait.nodeId)} open={work.length === 0} />
         {work.map((input) => (

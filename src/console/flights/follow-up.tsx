@@ -19,6 +19,7 @@ import { Icon } from '../ui/icon.tsx'
 import { Fold } from '../ui/page.tsx'
 import { Await } from '../ui/states.tsx'
 import { Prose } from '../ui/text.tsx'
+import { Verbatim } from '../ui/verbatim.tsx'
 
 function FollowUpDialog({ flight, onClose }: { flight: Flight; onClose(): void }): VNode {
   const [values, setValues] = useState({ task: '', budgetUsd: '', start: '' })
@@ -105,7 +106,7 @@ export function EarlierFlights({ flightId }: { flightId: string }): VNode {
             {plan.format !== 1 &&
               plan.earlier?.map(({ flightId, task, status, verdict, output }) => (
                 <Fold key={flightId} summary={`${titleOf(task)} · ${verdict ?? status}`}>
-                  <Prose text={task} />
+                  <Verbatim text={task} />
                   <h4>Output</h4>
                   <Prose text={output ?? 'There was none.'} />
                 </Fold>

@@ -7,7 +7,7 @@ import { useLoad } from '../hooks.ts'
 import { Status, Tag } from '../ui/badge.tsx'
 import { Fold, useSome } from '../ui/page.tsx'
 import { Await } from '../ui/states.tsx'
-import { Prose } from '../ui/text.tsx'
+import { Verbatim } from '../ui/verbatim.tsx'
 import { nodeOf } from './nodes.tsx'
 import { Output } from './output.tsx'
 
@@ -36,7 +36,7 @@ export function Given({ flight, input, label, open }: GivenProps): VNode {
       {pointer === undefined ? (
         parent && <Output node={parent} />
       ) : (
-        <Prose plain text={itemText(flight, input)} />
+        <Verbatim text={itemText(flight, input)} />
       )}
     </Fold>
   )
@@ -45,7 +45,7 @@ export function Given({ flight, input, label, open }: GivenProps): VNode {
 function SourceText({ flightId, id }: { flightId: string; id: string }): VNode {
   return (
     <Await of={useLoad((client) => client.plan(flightId), [flightId])}>
-      {({ sources }) => <Prose plain text={sources.find((one) => one.id === id)?.text ?? ''} />}
+      {({ sources }) => <Verbatim text={sources.find((one) => one.id === id)?.text ?? ''} />}
     </Await>
   )
 }
@@ -95,7 +95,7 @@ export function Inputs({ flight, node }: { flight: Flight; node: FlightNode }): 
   return (
     <div class="folds">
       <Fold summary="The task" open={isBare}>
-        <Prose text={flight.task} />
+        <Verbatim text={flight.task} />
       </Fold>
       <OwnSource flight={flight} node={node} open={isBare} />
       {inputs.map((given, at) => (

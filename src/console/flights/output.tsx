@@ -8,6 +8,7 @@ import { TextAndData } from '../ui/json.tsx'
 import { Fold, useSome } from '../ui/page.tsx'
 import { Notice } from '../ui/states.tsx'
 import { Prose } from '../ui/text.tsx'
+import { Verbatim } from '../ui/verbatim.tsx'
 import { delayNote, draftOf, NodeLink, scoresOf } from './nodes.tsx'
 
 export interface Entry {
@@ -26,7 +27,7 @@ export function Entries({ of }: { of: Entry[] }): VNode {
           <Prose text={text} />
           {quote && (
             <blockquote>
-              <Prose plain text={quote} />
+              <Verbatim text={quote} />
             </blockquote>
           )}
         </div>

@@ -8,7 +8,8 @@ import { useAction, useLoad } from '../hooks.ts'
 import { Icon } from '../ui/icon.tsx'
 import { Facts, Fold } from '../ui/page.tsx'
 import { Await, Empty, Failure, Notice } from '../ui/states.tsx'
-import { Download, Prose } from '../ui/text.tsx'
+import { Download } from '../ui/text.tsx'
+import { Verbatim } from '../ui/verbatim.tsx'
 
 function Finding({ valid, faults }: Verification): VNode {
   return (
@@ -76,7 +77,7 @@ function Signed({ flight, signed }: { flight: Flight; signed: SignedReceipt }): 
       <Facts of={summary} />
       <Facts class="facts mono" of={hashes} />
       <Fold summary="The whole receipt">
-        <Prose plain text={json} />
+        <Verbatim text={json} />
       </Fold>
     </section>
   )

@@ -7,7 +7,8 @@ import { Warnings } from '../launch/warnings.tsx'
 import { Json } from '../ui/json.tsx'
 import { Facts, Fold, useSome } from '../ui/page.tsx'
 import { Await } from '../ui/states.tsx'
-import { Copy, Prose } from '../ui/text.tsx'
+import { Copy } from '../ui/text.tsx'
+import { Verbatim } from '../ui/verbatim.tsx'
 import { EarlierFlights } from './follow-up.tsx'
 
 function SourceList({ sources }: { sources: Source[] }): VNode {
@@ -16,7 +17,7 @@ function SourceList({ sources }: { sources: Source[] }): VNode {
     <div class="folds">
       {shown.map(({ id, text }) => (
         <Fold key={id} summary={id}>
-          <Prose plain text={text} />
+          <Verbatim text={text} />
         </Fold>
       ))}
       {more}
@@ -51,7 +52,7 @@ export function Task({ flight }: { flight: Flight }): VNode {
           <h3>Task</h3>
           <Copy text={flight.task} />
         </header>
-        <Prose text={flight.task} />
+        <Verbatim text={flight.task} />
       </section>
       {flight.continues && <EarlierFlights flightId={flight.id} />}
       {flight.sourceIds.length > 0 && <Sources flightId={flight.id} />}

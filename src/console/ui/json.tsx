@@ -2,9 +2,10 @@ import type { VNode } from 'preact'
 import { useMemo } from 'preact/hooks'
 import { Fold } from './page.tsx'
 import { Prose } from './text.tsx'
+import { Verbatim } from './verbatim.tsx'
 
 export function Json({ value }: { value: unknown }): VNode {
-  return <Prose plain text={useMemo(() => JSON.stringify(value, null, 2), [value])} />
+  return <Verbatim text={useMemo(() => JSON.stringify(value, null, 2), [value])} />
 }
 
 /** Whether an output is only its data, written as JSON. */

@@ -1,6 +1,7 @@
 import { type Inputs, useEffect, useMemo, useRef, useState } from 'preact/hooks'
 import type { FlightClient } from '../client/client.ts'
-import { isRefusedKey, useSession } from './session.ts'
+import { isOutage, RETRY_MS, whenSeenAfter } from './connection.ts'
+import { useSession } from './session.ts'
 
 export interface Loaded<T> {
   value?: T
@@ -8,38 +9,41 @@ export interface Loaded<T> {
   reload(): void
 }
 
-/** Asks the engine whenever `inputs` change, and every `refreshMs` while the tab is in view. */
+/**
+ * Asks the engine whenever `inputs` change, every `refreshMs` while the tab is in view, and again
+ * after a failure that may pass.
+ */
 export function useLoad<T>(
   load: (client: FlightClient) => Promise<T>,
   inputs: Inputs,
   refreshMs?: number,
 ): Loaded<T> {
-  const { client, signOut } = useSession()
+  const { client, report, reconnects } = useSession()
   const question = useMemo(() => ({}), inputs)
   const [answer, setAnswer] = useState<{ question: object; value?: T; error?: unknown }>()
   const [round, setRound] = useState(0)
   useEffect(() => {
     let wanted = true
-    let timer: ReturnType<typeof setTimeout>
+    let callOff = (): void => {}
     const ask = async (): Promise<void> => {
+      let againMs = refreshMs
       try {
         const value = await load(client)
         if (wanted) setAnswer({ question, value })
       } catch (error) {
-        if (isRefusedKey(error)) return signOut(error)
+        report(error)
+        if (isOutage(error)) againMs ??= 2 * RETRY_MS
         if (wanted)
           setAnswer((last) => ({ ...(last?.question === question && last), question, error }))
       }
-      // A hidden tab gets no animation frames, so it asks nothing.
-      if (wanted && refreshMs)
-        timer = setTimeout(() => requestAnimationFrame(() => wanted && ask()), refreshMs)
+      if (wanted && againMs) callOff = whenSeenAfter(againMs, ask)
     }
     ask()
     return () => {
       wanted = false
-      clearTimeout(timer)
+      callOff()
     }
-  }, [question, round])
+  }, [question, round, reconnects])
   const reload = (): void => setRound((last) => last + 1)
   return { ...(answer?.question === question && answer), reload }
 }
@@ -52,7 +56,7 @@ export interface Action {
 }
 
 export function useAction(): Action {
-  const { client, signOut } = useSession()
+  const { client, report } = useSession()
   const running = useRef(false)
   const [state, setState] = useState({ busy: false, error: undefined as unknown })
   const run: Action['run'] = async (work) => {
@@ -65,7 +69,7 @@ export function useAction(): Action {
     )
     running.current = false
     setState({ busy: false, error })
-    if (isRefusedKey(error)) signOut(error)
+    report(error)
   }
   return { ...state, run }
 }
@@ -89,29 +93,4 @@ export function useSettled<T>(value: T, ms: number): T {
     return () => clearTimeout(timer)
   }, [value, ms])
   return settled
-}
-
-/** Like `useState`, but what was typed is still there after a visit to another view. */
-export function useDraft<T>(name: string, initial: T): [T, (value: T) => void, () => void] {
-  const { drafts } = useSession()
-  const [value, setValue] = useState(() => (drafts.get(name) as T | undefined) ?? initial)
-  const keep = (next: T): void => {
-    drafts.set(name, next)
-    setValue(next)
-  }
-  const discard = (): void => {
-    drafts.delete(name)
-    setValue(initial)
-  }
-  return [value, keep, discard]
-}
-
-/** Has the browser ask before it closes a tab with unsaved work. */
-export function useUnsaved(unsaved: boolean): void {
-  useEffect(() => {
-    if (!unsaved) return
-    const ask = (event: Event): void => event.preventDefault()
-    addEventListener('beforeunload', ask)
-    return () => removeEventListener('beforeunload', ask)
-  }, [unsaved])
 }

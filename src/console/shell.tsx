@@ -1,6 +1,5 @@
 import type { FunctionComponent, VNode } from 'preact'
 import { useEffect, useErrorBoundary, useLayoutEffect, useRef, useState } from 'preact/hooks'
-import { isPassing } from '../client/http.ts'
 import { FlightList } from './flights/list.tsx'
 import { useLoad } from './hooks.ts'
 import { Inbox } from './inbox.tsx'
@@ -10,7 +9,7 @@ import { Settings } from './settings/view.tsx'
 import { Spend } from './spend.tsx'
 import { applyTheme, storedTheme, THEMES, type Theme } from './theme.ts'
 import { Brand, Icon, type IconName } from './ui/icon.tsx'
-import { Empty, Failure, Loading } from './ui/states.tsx'
+import { Empty, Failure, Loading, Notice } from './ui/states.tsx'
 
 type View = FunctionComponent<Place>
 
@@ -40,6 +39,11 @@ function Outlet({ place }: { place: Place }): VNode {
   const open = VIEWS.get(`${place.section}${place.id && '/'}`)
   const { value: View, error } = useLoad(async () => open?.(), [])
   const [crash] = useErrorBoundary()
+  const { reconnects } = useSession()
+  // A browser never asks again for a script that it failed to fetch.
+  useEffect(() => {
+    if (error) location.reload()
+  }, [reconnects])
   if (error || crash) return <Failure error={error ?? crash} retry={() => location.reload()} />
   if (View) return <View {...place} />
   if (open) return <Loading />
@@ -75,13 +79,12 @@ function Account(): VNode {
 }
 
 export function Shell(): VNode {
-  const { me } = useSession()
+  const { me, isOffline } = useSession()
   const place = usePlace()
   const main = useRef<HTMLElement>(null)
   const page = `${place.section}/${place.id}`
   const current = place.section === 'new-topology' ? 'topologies' : place.section
-  // The inbox's count is asked for on every page, so it also tells when the engine has gone.
-  const { value: waits, error, reload } = useLoad((client) => client.waits(), [], 5000)
+  const { value: waits, reload } = useLoad((client) => client.waits(), [], 5000)
   const waiting = waits?.items.length ? `${waits.items.length}${waits.nextCursor ? '+' : ''}` : ''
   useEffect(reload, [current])
   useLayoutEffect(() => {
@@ -103,22 +106,22 @@ export function Shell(): VNode {
             </a>
           ))}
         </nav>
-        {isPassing(error) ? (
-          <p class="condition offline" role="status">
-            <strong>Offline</strong>
-            <span>The engine does not answer. This page may be out of date.</span>
+        {me.simulated && (
+          <p class="condition">
+            <strong>Simulator</strong>
+            <span>No model is called. Set a provider's key to fly for real.</span>
           </p>
-        ) : (
-          me.simulated && (
-            <p class="condition">
-              <strong>Simulator</strong>
-              <span>No model is called. Set a provider's key to fly for real.</span>
-            </p>
-          )
         )}
         <Account />
       </header>
       <main ref={main} tabIndex={-1}>
+        {isOffline && (
+          <div class="offline">
+            <Notice tone="warn" title="Offline">
+              <p>The engine does not answer. This page catches up when it is back.</p>
+            </Notice>
+          </div>
+        )}
         <Outlet key={page} place={place} />
       </main>
     </div>

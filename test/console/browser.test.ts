@@ -349,7 +349,7 @@ describe('the topology editor', () => {
     const yaml = field(page, 'Topology in YAML')
     const start = await yaml.inputValue()
     await yaml.fill(start.replace('role: reviewer', 'role: reveiwer'))
-    await textOf(page.getByRole('alert')).toMatch(/line 8.*Did you mean "reviewer"/)
+    await textOf(page.getByRole('alert')).toMatch(/Line 8.*Did you mean "reviewer"/)
     expect(await page.locator('.marked').getAttribute('data-line')).toBe('8')
 
     await yaml.fill(start.replaceAll('checker', 'auditor'))
@@ -407,7 +407,7 @@ describe('settings', () => {
     await field(page, 'Name').fill('terse')
     await field(page, 'Text').fill('Briefly: {{tsak}}')
     await button(page, 'Save').click()
-    await textOf(page.getByRole('alert')).toContain('tsak')
+    await textOf(page.locator('[aria-invalid=true] + small')).toContain('tsak')
     await field(page, 'Text').fill('Briefly: {{task}}')
     await button(page, 'Save').click()
     await textOf(page.locator('tbody')).toContain('terseBriefly: {{task}}')

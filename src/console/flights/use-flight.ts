@@ -2,11 +2,11 @@ import { useEffect, useState } from 'preact/hooks'
 import type { Flight } from '../../contract/flight.ts'
 import { reduce } from '../../flight-log/reduce.ts'
 import type { Loaded } from '../hooks.ts'
-import { isRefusedKey, useSession } from '../session.ts'
+import { useSession } from '../session.ts'
 
 /** Follows a flight's events. However fast they come, it draws once a frame. */
 export function useFlight(id: string): Loaded<Flight> {
-  const { client, signOut } = useSession()
+  const { client, report, reconnects } = useSession()
   const [state, setState] = useState<{ value?: Flight; error?: unknown }>({})
   const [round, setRound] = useState(0)
   useEffect(() => {
@@ -29,11 +29,11 @@ export function useFlight(id: string): Loaded<Flight> {
       }
     }
     follow().catch((thrown) => {
-      if (isRefusedKey(thrown)) return signOut(thrown)
+      report(thrown)
       error = thrown
       draw()
     })
     return () => stop.abort()
-  }, [id, round])
+  }, [id, round, reconnects])
   return { ...state, reload: () => setRound(round + 1) }
 }

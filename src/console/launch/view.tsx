@@ -6,9 +6,10 @@ import { Planner, plannerId } from '../../contract/requests.ts'
 import type { Seat } from '../../contract/settings.ts'
 import type { StoredTopology } from '../../contract/topology.ts'
 import { randomHex } from '../../util/hash.ts'
+import { useDraft } from '../drafts.ts'
 import { given } from '../format.ts'
 import { TopologyGraph } from '../graph/topology-graph.tsx'
-import { useAction, useDraft, useLoad } from '../hooks.ts'
+import { useAction, useLoad } from '../hooks.ts'
 import { go, href, type Params, type Place, withParams } from '../router.ts'
 import { useMay, useSession } from '../session.ts'
 import { Simulated } from '../ui/badge.tsx'
@@ -37,7 +38,7 @@ interface Props {
 
 function LaunchForm({ topologies, stored, params }: Props): VNode {
   const { me } = useSession()
-  const [order, setOrder, discard] = useDraft('launch', BLANK_ORDER)
+  const [order, setOrder, { discard }] = useDraft('launch', BLANK_ORDER)
   const { run, busy, error } = useAction()
   const planner = Planner.safeParse(params.ultra).data
   const topologyId = planner ? plannerId(planner) : params.topology

@@ -2,7 +2,8 @@ import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
 import { everyPage } from '../../contract/paging.ts'
 import type { Route } from '../../contract/settings.ts'
-import { useAction, useDraft, useLoad, useUnsaved } from '../hooks.ts'
+import { useDraft } from '../drafts.ts'
+import { useAction, useLoad } from '../hooks.ts'
 import { useMay } from '../session.ts'
 import { Conflict, isConflict } from '../ui/conflict.tsx'
 import { binder, Form, SelectField } from '../ui/form.tsx'
@@ -23,7 +24,7 @@ function describe({ topologyId, ...tags }: Route): string {
 
 function RouteList({ loaded, topologyIds }: { loaded: Route[]; topologyIds: string[] }): VNode {
   const [saved, setSaved] = useState(loaded)
-  const [edited, setEdit, discard] = useDraft<Edit | null>('routes', null)
+  const [edited, setEdit, { discard }] = useDraft<Edit | null>('routes', null)
   const [theirs, setTheirs] = useState<Route[]>()
   const [justSaved, setJustSaved] = useState(false)
   const { routes, base } = edited ?? { routes: saved, base: saved }
@@ -36,7 +37,6 @@ function RouteList({ loaded, topologyIds }: { loaded: Route[]; topologyIds: stri
   }
   const { run, busy, error } = useAction()
   const mayAdmin = useMay('admin')
-  useUnsaved(edited !== null)
   const save = (ifUnchanged: Route[]): Promise<void> =>
     run(async (client) => {
       const items = routes.map((route) => ({ ...tagsOf(route), topologyId: route.topologyId }))

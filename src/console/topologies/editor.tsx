@@ -2,12 +2,13 @@ import type { ComponentChildren, VNode } from 'preact'
 import { useRef } from 'preact/hooks'
 import { plural } from '../../client/amounts.ts'
 import { describeCalls } from '../../client/nodes.ts'
-import { describeFault, type Fault } from '../../contract/problem.ts'
+import type { Fault } from '../../contract/problem.ts'
 import type { Topology } from '../../contract/topology.ts'
 import { TopologyGraph } from '../graph/topology-graph.tsx'
 import { useLoad, useSettled } from '../hooks.ts'
 import { useSome } from '../ui/page.tsx'
-import { Failure, faultsOf, Notice } from '../ui/states.tsx'
+import { Failure, Notice } from '../ui/states.tsx'
+import { faultInWords, faultsOf } from '../ui/wording.ts'
 import { Code, selectLine } from './code.tsx'
 
 interface Props {
@@ -23,7 +24,7 @@ function Faults({ of, onLine }: { of: Fault[]; onLine(line: number): void }): VN
     <Notice tone="bad" title={plural(of.length, 'fault')}>
       {faults.map((fault, at) => (
         <button key={at} type="button" class="fault" onClick={() => onLine(fault.line ?? 1)}>
-          {describeFault(fault)}
+          {faultInWords(fault)}
         </button>
       ))}
       {more}
@@ -42,7 +43,7 @@ export function Editor({ text, readOnly = false, onText, children }: Props): VNo
   if (check.value || check.error) last.current = check
   if (check.value) sound.current = check.value.topology
   const { value, error } = last.current
-  const faults = faultsOf(error)
+  const faults = faultsOf(error).filter(({ line }) => line)
   return (
     <div class="editor">
       <Code {...{ area, text, faults, readOnly, onText }} />

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact'
 import { yamlOf } from '../../client/topology-yaml.ts'
-import { useAction, useDraft, useLoad, useUnsaved } from '../hooks.ts'
+import { useDraft } from '../drafts.ts'
+import { useAction, useLoad } from '../hooks.ts'
 import { go, href, type Place } from '../router.ts'
 import { useMay } from '../session.ts'
 import { PageHead } from '../ui/page.tsx'
@@ -9,10 +10,9 @@ import { Editor } from './editor.tsx'
 import { STARTER } from './starter.ts'
 
 function NewTopologyForm({ from, start }: { from: string; start: string }): VNode {
-  const [text, setText, discard] = useDraft(`new topology ${from}`, start)
+  const [text, setText, { discard }] = useDraft(`new topology ${from}`, start)
   const { run, busy, error } = useAction()
   const mayAdmin = useMay('admin')
-  useUnsaved(text !== start)
   const save = (): Promise<void> =>
     run(async (client) => {
       const { id } = await client.createTopology(text)

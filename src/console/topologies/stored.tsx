@@ -3,7 +3,8 @@ import { useMemo, useState } from 'preact/hooks'
 import { yamlOf } from '../../client/topology-yaml.ts'
 import type { TopologyState } from '../../contract/etags.ts'
 import type { StoredTopology } from '../../contract/topology.ts'
-import { useAction, useDraft, useUnsaved } from '../hooks.ts'
+import { useDraft } from '../drafts.ts'
+import { useAction } from '../hooks.ts'
 import { go, href } from '../router.ts'
 import { useMay } from '../session.ts'
 import { Status, Tag } from '../ui/badge.tsx'
@@ -30,7 +31,7 @@ export function Stored({ latest, shown, versions, refresh, justSaved }: Props): 
   const saved = useMemo(() => shown.yaml ?? yamlOf(shown), [shown])
   const old = shown.version !== latest.version
   // The edit remembers the version that it began on, however long ago, and that guards the save.
-  const [edit, setEdit, discard] = useDraft(`topology ${old ? shown.version : 0} ${id}`, {
+  const [edit, setEdit, { discard }] = useDraft(`topology ${old ? shown.version : 0} ${id}`, {
     text: saved,
     base: { version: latest.version, archived: latest.archived },
   })
@@ -40,7 +41,6 @@ export function Stored({ latest, shown, versions, refresh, justSaved }: Props): 
   const [mayFly, mayAdmin] = [useMay('fly'), useMay('admin')]
   const editable = mayAdmin && !latest.preset
   const changed = edit.text !== saved
-  useUnsaved(changed)
   const showLatest = (made?: StoredTopology): void => {
     discard()
     setTheirs(undefined)

@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact'
 import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks'
 import type { FlightClient } from '../../client/client.ts'
+import type { Draft } from '../drafts.ts'
 import { useAction } from '../hooks.ts'
 import { Form } from './form.tsx'
 import { Failure } from './states.tsx'
@@ -10,6 +11,8 @@ interface DialogProps {
   /** The label of the button that does it. */
   verb: string
   danger?: boolean
+  /** What is typed in it. Closing keeps it, and it is discarded once `act` has worked. */
+  draft?: Draft
   act(client: FlightClient): Promise<unknown>
   children: ComponentChildren
 }
@@ -20,18 +23,27 @@ export function Dialog(props: DialogProps & { onClose(): void }): VNode {
   const titleId = useId()
   const { run, busy, error } = useAction()
   const close = (): void => dialog.current?.close()
+  const finish = (): void => {
+    close()
+    props.draft?.discard()
+  }
   useLayoutEffect(() => dialog.current?.showModal(), [])
   return (
     <dialog ref={dialog} onClose={props.onClose} aria-labelledby={titleId}>
       <Form
         class="card"
         error={error}
-        onSubmit={() => run((client) => props.act(client).then(close))}
+        onSubmit={() => run((client) => props.act(client).then(finish))}
       >
         <h2 id={titleId}>{props.title}</h2>
         {props.children}
         <Failure error={error} />
         <div class="row end">
+          {props.draft?.isKept && (
+            <button type="button" class="quiet" onClick={finish}>
+              Discard
+            </button>
+          )}
           <button type="button" onClick={close}>
             Go back
           </button>

@@ -1,13 +1,11 @@
-import { type ComponentChildren, cloneElement, createContext, type VNode } from 'preact'
-import { useContext, useEffect, useId, useRef } from 'preact/hooks'
-import type { Fault } from '../../contract/problem.ts'
-import { faultsOf } from './states.tsx'
-
-const Faults = createContext<Fault[]>([])
+import { type ComponentChildren, cloneElement, type VNode } from 'preact'
+import { useEffect, useId, useRef } from 'preact/hooks'
+import { FaultsContext, useFieldFaults, useFormFaults } from './faults.ts'
+import { inPageWords } from './wording.ts'
 
 interface FormProps {
   class?: string
-  /** A refusal, whose faults appear at the fields that they name. */
+  /** A refusal. Its faults appear at the fields that they name, and the rest in a `Failure`. */
   error?: unknown
   onSubmit(submitter: string | undefined): void
   children: ComponentChildren
@@ -15,6 +13,7 @@ interface FormProps {
 
 export function Form({ error, onSubmit, children, ...rest }: FormProps): VNode {
   const form = useRef<HTMLFormElement>(null)
+  const faults = useFormFaults(error)
   useEffect(() => {
     const refused = form.current?.querySelector<HTMLElement>('[aria-invalid=true]')
     refused?.focus()
@@ -25,8 +24,8 @@ export function Form({ error, onSubmit, children, ...rest }: FormProps): VNode {
     onSubmit((event.submitter as HTMLButtonElement | null)?.value)
   }
   return (
-    <form {...rest} ref={form} onSubmit={submit}>
-      <Faults.Provider value={faultsOf(error)}>{children}</Faults.Provider>
+    <form {...rest} ref={form} onSubmit={submit} onInput={() => faults.clear()}>
+      <FaultsContext.Provider value={faults}>{children}</FaultsContext.Provider>
     </form>
   )
 }
@@ -40,14 +39,11 @@ interface FieldProps {
 
 export function Field({ label, hint, path, children }: FieldProps & { children: VNode }): VNode {
   const id = useId()
-  const faults = useContext(Faults).filter(
-    (fault) =>
-      path && fault.path.startsWith(path) && /^($|[.[])/.test(fault.path.slice(path.length)),
-  )
-  const note = faults.map(({ message }) => message).join(' ') || hint
+  const [faults, clear] = useFieldFaults(id, { label, path })
+  const note = faults.map(({ message }) => inPageWords(message)).join(' ') || hint
   const marks = { id, 'aria-invalid': faults.length > 0 || undefined }
   return (
-    <div class="field">
+    <div class="field" onInput={clear}>
       <label for={id}>{label}</label>
       {cloneElement(children, { ...marks, 'aria-describedby': note && `${id}-note` })}
       {note && <small id={`${id}-note`}>{note}</small>}

@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from 'preact'
-import { useEffect, useState } from 'preact/hooks'
+import { useLayoutEffect, useState } from 'preact/hooks'
 import { count } from '../../client/amounts.ts'
 import { fromNow } from '../format.ts'
 import { withParams } from '../router.ts'
@@ -11,10 +11,18 @@ interface HeadProps {
   children?: ComponentChildren
 }
 
-export function PageHead({ title, lead, children }: HeadProps): VNode {
-  useEffect(() => {
+/** Names the tab for as long as the caller is on the page. */
+export function useTitle(title: string): void {
+  useLayoutEffect(() => {
     document.title = `${title} · Flight engine`
+    return () => {
+      document.title = 'Flight engine'
+    }
   }, [title])
+}
+
+export function PageHead({ title, lead, children }: HeadProps): VNode {
+  useTitle(title)
   return (
     <header class="page-head">
       <div>

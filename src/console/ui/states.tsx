@@ -1,10 +1,13 @@
 import type { ComponentChildren, VNode } from 'preact'
-import { describeFault, Problem } from '../../contract/problem.ts'
-import { messageOf } from '../../util/text.ts'
+import { useContext } from 'preact/hooks'
+import { Problem } from '../../contract/problem.ts'
+import { isOutage } from '../connection.ts'
 import type { Loaded } from '../hooks.ts'
 import { useSession } from '../session.ts'
 import type { Tone } from './badge.tsx'
+import { FaultsContext, type FormFaults } from './faults.ts'
 import { Icon, type IconName } from './icon.tsx'
+import { faultInWords, faultsOf } from './wording.ts'
 
 interface NoticeProps {
   tone?: Tone
@@ -21,19 +24,16 @@ export function Notice({ tone = 'idle', title, children }: NoticeProps): VNode {
   )
 }
 
-export function faultsOf(error: unknown): Problem['errors'] {
-  return error instanceof Problem ? error.errors : []
-}
-
+/** In a `Form` that has the same error, it points to the fields that show a fault, and says the rest. */
 export function Failure({ error, retry }: { error: unknown; retry?(): void }): VNode | null {
-  if (!error) return null
-  const faults = faultsOf(error).map(describeFault)
-  const title = error instanceof TypeError ? 'The engine could not be reached' : undefined
+  const form = useContext(FaultsContext)
+  const faults: FormFaults['open'] = form && form.error === error ? form.open : faultsOf(error)
+  if (faults.length === 0) return null
+  const labels = new Set(faults.flatMap(({ field }) => field?.label ?? []))
   return (
-    <Notice tone="bad" title={title}>
-      {(faults.length > 0 ? faults : [messageOf(error)]).map((line) => (
-        <p key={line}>{line}</p>
-      ))}
+    <Notice tone="bad">
+      {labels.size > 0 && <p>Check {[...labels].join(', ')}.</p>}
+      {faults.map((fault, at) => !fault.field && <p key={at}>{faultInWords(fault)}</p>)}
       {retry && (
         <button type="button" onClick={retry}>
           Try again
@@ -72,6 +72,8 @@ export function Empty({ title, icon = 'launch', children }: EmptyProps): VNode {
 /** What was loaded, or its loading or error state. A failed refresh keeps the last answer in view. */
 export function Await<T>(props: { of: Loaded<T>; children(value: T): ComponentChildren }): VNode {
   const { value, error, reload } = props.of
+  // The shell says that the engine has gone, and the answer is asked for again when it is back.
+  const isSaid = useSession().isOffline && isOutage(error)
   if (error instanceof Problem && error.status === 404) {
     return (
       <Empty icon="close" title={error.message}>
@@ -81,8 +83,8 @@ export function Await<T>(props: { of: Loaded<T>; children(value: T): ComponentCh
   }
   return (
     <>
-      <Failure error={error} retry={reload} />
-      {value === undefined ? !error && <Loading /> : props.children(value)}
+      {!isSaid && <Failure error={error} retry={reload} />}
+      {value === undefined ? (!error || isSaid) && <Loading /> : props.children(value)}
     </>
   )
 }

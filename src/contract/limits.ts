@@ -40,6 +40,8 @@ export const LIMITS = {
   modelCalls: 5000,
   trialTasks: 1000,
   trialArms: 8,
+  allArmsBytes: 128 * KiB,
+  expectedBytes: 64 * KiB,
   trialJudges: 5,
   trialConcurrency: 16,
   recentTasks: 200,

@@ -59,6 +59,10 @@ export const bodyFields = {
   forkedFrom: z.string().nullable(),
 }
 
+export const trialField = {
+  trial: z.string().optional().describe('The trial that launched it, if one did.'),
+}
+
 const frozenFields = {
   ...headFields,
   ...bodyFields,
@@ -75,6 +79,7 @@ export const Plan = z
     format: z.literal(FORMAT),
     ...frozenFields,
     ...followUpFields,
+    ...trialField,
     earlier: z
       .array(EarlierFlight)
       .optional()

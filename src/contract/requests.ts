@@ -176,6 +176,7 @@ export const FlightQuery = PageQuery.extend({
   priority: PriorityTag.optional(),
   label: Tag.optional(),
   continues: FlightId.optional().describe('Only the follow-ups of this flight.'),
+  trial: z.string().max(64).optional().describe('Only the flights of this trial.'),
   since: Moment.optional().describe('Launched at or after this time.'),
   before: Moment.optional().describe('Launched before this time.'),
 })

@@ -38,6 +38,15 @@ export const TrialArm = z
     ...armHead,
     passed: z.int(),
     graded: z.int().describe('The counted tasks that `expected` or the grader decided.'),
+    quality: z
+      .number()
+      .nullable()
+      .describe(
+        'From 0 to 1: the share of tasks passed. A judged task counts the share of its comparisons won, a tie as half.',
+      ),
+    qualityInterval: Interval.nullable().describe(
+      'Its own 95% interval. Null until a task is counted.',
+    ),
     failures: z.int().describe('Flights that failed, or whose work was rejected.'),
     calls: z.int(),
     costUsd: z.number().nullable().describe('Over the counted tasks. Null if unpriced.'),
@@ -75,13 +84,16 @@ export const Trial = z
     costUsd: z.number().nullable().describe('Every ended flight, judges and left-out tasks too.'),
     judgingUsd: z.number().nullable(),
     arms: z.array(TrialArm),
-    comparisons: z.array(Comparison),
+    comparisons: z.array(Comparison).describe("Of every two arms, the baseline's first."),
     recommended: z.string().nullable().describe('Null if the evidence does not say.'),
     moreTasks: z.int().nullable().describe('About how many more would tell, if it cannot yet.'),
     warnings: z.array(z.string()),
   })
   .meta({ id: 'Trial' })
 export type Trial = z.infer<typeof Trial>
+
+export const Outcome = z.enum(['win', 'tie', 'loss'])
+export type Outcome = z.infer<typeof Outcome>
 
 export const TrialRun = z
   .object({
@@ -97,10 +109,9 @@ export const TrialRun = z
     costUsd: z.number().nullable(),
     tokens: z.int(),
     ms: z.int(),
-    outcome: z
-      .enum(['win', 'tie', 'loss'])
-      .nullable()
-      .describe('Against the baseline. Null for the baseline, and in a task that is left out.'),
+    outcome: Outcome.nullable().describe(
+      'Against the baseline. Null for the baseline, and in a task that is left out.',
+    ),
   })
   .meta({ id: 'TrialRun' })
 export type TrialRun = z.infer<typeof TrialRun>
@@ -129,6 +140,9 @@ export const TrialResult = z
     gradedBy: z.enum(['expected', 'grader', 'judges']),
     leftOut: Interruption.nullable(),
     runs: z.array(TrialRun).describe("In the arms' order."),
+    outcomes: z
+      .array(z.object({ arm: z.string(), against: z.string(), outcome: Outcome }))
+      .describe('In the order of the comparisons. Empty if the task is left out.'),
     judgements: z.array(Judgement),
   })
   .meta({ id: 'TrialResult' })

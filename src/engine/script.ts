@@ -12,7 +12,7 @@ import { readUserValue } from './outputs/user-schema.ts'
 import { ballotText } from './outputs/vote.ts'
 import { done, failed, skipped } from './results.ts'
 
-function readBallot({ type, text }: ScriptEnding): ParsedReply {
+export function readBallot({ type, text }: ScriptEnding): ParsedReply {
   const isReason = type === 'string' && hasVisibleText(text)
   if (type !== 'boolean' && !isReason)
     return { fault: 'A voter gives true, false, or a string with its reason to reject.' }
@@ -37,7 +37,7 @@ function read(host: EngineHost, node: ScriptNode, brief: Brief, ending: ScriptEn
 }
 
 /** What a script threw, with its own line in place of QuickJS's stack. */
-function thrown(text: string): string {
+export function thrown(text: string): string {
   const [message = ''] = text.split(/\n {4}at /)
   const line = /script\.js:(\d+)/.exec(text.slice(message.length))?.[1]
   const advice = message.includes('return not in a function')

@@ -33,11 +33,13 @@ function summaryOf(row: FlightRow): FlightSummary {
     projectKey: _p,
     labelKey: _l,
     continues,
+    trial,
     ...shown
   } = row
   return {
     ...shown,
     ...(continues && { continues }),
+    ...(trial && { trial }),
     // D1 is not written while a flight runs, so until it ends only the flight itself knows.
     usage: row.usage ?? { ...UNKNOWN_USAGE, partial: true },
     createdAt: iso(row.createdAt),

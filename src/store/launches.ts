@@ -52,6 +52,7 @@ export async function insertFlight(
         },
         ...tagKeysOf(plan),
         continues,
+        trial: plan.format === 1 ? undefined : plan.trial,
         idempotencyKey: idempotency?.key,
         requestHash: idempotency?.requestHash,
         title: titleOf(plan.task),

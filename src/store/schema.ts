@@ -23,6 +23,7 @@ import type {
   Target,
   Topology,
 } from '../contract/topology.ts'
+import type { Trial, TrialResult } from '../contract/trial.ts'
 import type { Usage } from '../contract/usage.ts'
 
 // Times are milliseconds since 1970. Nothing cascades: on D1 a table rebuild would fire it.
@@ -131,7 +132,7 @@ export const launchWindows = sqliteTable(
 )
 
 const FLIGHT_TAGS = ['topologyId', 'squadKey', 'projectKey', 'priority', 'labelKey'] as const
-export const FLIGHT_FILTERS = [...FLIGHT_TAGS, 'status', 'verdict', 'continues'] as const
+export const FLIGHT_FILTERS = [...FLIGHT_TAGS, 'status', 'verdict', 'continues', 'trial'] as const
 
 /** What lists show and filter on. All else about a flight is in its chunks or its blobs. */
 export const flights = sqliteTable(
@@ -165,6 +166,7 @@ export const flights = sqliteTable(
     labelKey: text('label_key'),
     /** The link back from a follow-up. The earlier flight's own record is signed, and never changes. */
     continues: text('continues'),
+    trial: text('trial'),
   },
   (table) => [
     index('flights_tenant').on(table.tenant, table.id),
@@ -268,4 +270,39 @@ export const usage = sqliteTable(
       columns: [table.tenant, table.day, table.squad, table.project, table.topologyId, table.model],
     }),
   ],
+)
+
+/** A trial as it stood when its latest task ended. Until it ends, its object knows more. */
+export const trials = sqliteTable(
+  'trials',
+  {
+    id: text('id').primaryKey(),
+    tenant: text('tenant').notNull(),
+    idempotencyKey: text('idempotency_key'),
+    requestHash: text('request_hash'),
+    status: text('status').$type<Trial['status']>().notNull(),
+    endedAt: integer('ended_at'),
+    /** A hash of each arm's nodes as they flew, against which an adopted arm is checked. */
+    armHashes: text('arm_hashes_json', { mode: 'json' }).$type<string[]>().notNull(),
+    trial: text('trial_json', { mode: 'json' }).$type<Trial>().notNull(),
+  },
+  (table) => [
+    index('trials_tenant').on(table.tenant, table.id),
+    index('trials_ended').on(table.endedAt),
+    uniqueIndex('trials_idempotency')
+      .on(table.tenant, table.idempotencyKey)
+      .where(sql`idempotency_key is not null`),
+  ],
+)
+
+export const trialResults = sqliteTable(
+  'trial_results',
+  {
+    trialId: text('trial_id').notNull(),
+    task: integer('task').notNull(),
+    /** The size of the result, so that a page can be bounded before it is read. */
+    bytes: integer('bytes').notNull(),
+    result: text('result_json', { mode: 'json' }).$type<TrialResult>().notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.trialId, table.task] })],
 )

@@ -12,7 +12,7 @@ export function idAt(kind: string, time: number): string {
 }
 
 /** Ids sort by time, so one index serves a list's order, its cursor and its dates. */
-export function sortableId(kind: 'fl' | 'key' | 'wh', time: number): string {
+export function sortableId(kind: 'fl' | 'tr' | 'key' | 'wh', time: number): string {
   return idAt(kind, time) + randomHex(10)
 }
 

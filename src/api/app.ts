@@ -12,6 +12,7 @@ import { keyRoutes } from './rest/keys.ts'
 import { launchRoutes } from './rest/launches.ts'
 import { openRoutes } from './rest/open.ts'
 import { patchRoutes } from './rest/patches.ts'
+import { promptRoute } from './rest/prompts.ts'
 import { runnerRoutes } from './rest/runner.ts'
 import { settingRoutes } from './rest/settings.ts'
 import { topologyRoutes } from './rest/topologies.ts'
@@ -26,6 +27,7 @@ const ROUTES: Route[] = [
   ...keyRoutes,
   ...runnerRoutes,
   ...patchRoutes,
+  promptRoute,
   ...openAiRoutes,
   mcpRoute,
 ]

@@ -5,6 +5,7 @@ import type { DryRun, Flight, FlightSummary, OpenWait } from '../contract/flight
 import type { Key, KeyQuery, KeyRequest, Me, NewKey, Ticket } from '../contract/keys.ts'
 import { PATCH_TYPE, type PatchQuery, type StoredPatch } from '../contract/patch.ts'
 import type { StoredPlan } from '../contract/plan.ts'
+import type { AttemptPrompt, PromptQuery } from '../contract/prompt.ts'
 import type { Jwks, SignedReceipt } from '../contract/receipt.ts'
 import type {
   ClaimQuery,
@@ -149,6 +150,11 @@ export class FlightClient {
   /** The exact bytes of the output's patch, or of one node's. */
   patch(id: string, query: PatchQuery = {}): Promise<Uint8Array> {
     return this.#bytes(at('flights', id, '/patch'), { query })
+  }
+
+  /** What one attempt of a node was sent: by default, its last. */
+  prompt(id: string, query: PromptQuery): Promise<AttemptPrompt> {
+    return this.#json('GET', at('flights', id, '/prompt'), { query })
   }
 
   receipt(id: string): Promise<SignedReceipt> {

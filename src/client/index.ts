@@ -7,6 +7,7 @@ export type { Attempt, FlightNode } from '../contract/node.ts'
 export type { Patch } from '../contract/patch.ts'
 export type { StoredPlan as Plan } from '../contract/plan.ts'
 export { type Fault, Problem, type ProblemCode } from '../contract/problem.ts'
+export type { AttemptPrompt, PromptMessage } from '../contract/prompt.ts'
 export type { Jwks, Receipt, SignedReceipt } from '../contract/receipt.ts'
 export type {
   DecisionRequest,

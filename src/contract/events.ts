@@ -1,7 +1,15 @@
 import * as z from 'zod'
 import { Timestamp } from './fields.ts'
 import { Flight, FlightResult, Wait } from './flight.ts'
-import { AttemptEnd, Decision, Delay, FlightNode, NodeResult, ToolResult } from './node.ts'
+import {
+  AttemptEnd,
+  Decision,
+  Delay,
+  FlightNode,
+  NodeResult,
+  PromptRecord,
+  ToolResult,
+} from './node.ts'
 
 const stamp = { seq: z.int().describe('Its SSE id, from 1.'), at: Timestamp }
 const onNode = { ...stamp, nodeId: z.string() }
@@ -24,12 +32,18 @@ export const JournalEvent = z.discriminatedUnion('type', [
       reused: z.literal(true).optional(),
     })
     .describe('Adds the nodes of a round, of a list of items or of a used topology.'),
-  z.object({ type: z.literal('node.started'), ...onNode, shown: z.array(z.string()).optional() }),
+  z.object({
+    type: z.literal('node.started'),
+    ...onNode,
+    shown: z.array(z.string()).optional(),
+    note: z.string().optional(),
+  }),
   z.object({
     type: z.literal('attempt.started'),
     ...onNode,
     model: z.string(),
     reservedUsd: z.number().nullable(),
+    prompt: PromptRecord.optional(),
   }),
   z
     .object({ type: z.literal('attempt.ended'), ...onNode, ...AttemptEnd.shape })

@@ -50,6 +50,27 @@ export const ToolCall = z
   .meta({ id: 'ToolCall' })
 export type ToolCall = z.infer<typeof ToolCall>
 
+export const ToolSpec = z
+  .object({
+    name: z.string(),
+    description: z.string(),
+    parameters: z.record(z.string(), z.unknown()),
+  })
+  .meta({ id: 'ToolSpec' })
+export type ToolSpec = z.infer<typeof ToolSpec>
+
+/** What reading an attempt's prompt back needs, beside the rest of the log. */
+export const PromptRecord = z
+  .object({
+    fingerprint: z.string().describe('Of all that the model or agent was sent.'),
+    schemaFor: z.string().optional().describe('The wire on which a schema was enforced.'),
+    mustAnswer: z.literal(true).optional(),
+    toolset: z.string().optional().describe('The fingerprint of its tools.'),
+    tools: z.array(ToolSpec).optional().describe('Only on the first attempt with this `toolset`.'),
+  })
+  .meta({ id: 'PromptRecord' })
+export type PromptRecord = z.infer<typeof PromptRecord>
+
 /** How a provider turned a call away at no cost, for a reason that will pass. */
 export const Busy = z.enum(['throttled', 'overloaded', 'unreachable'])
 export type Busy = z.infer<typeof Busy>
@@ -105,6 +126,7 @@ export const Attempt = z
     model: z.string().describe('The model asked for, or `agent:NAME`.'),
     outcome: Outcome.nullable().describe('Null while the call is open.'),
     reservedUsd: z.number().nullable().describe('Its worst case, when the flight has a budget.'),
+    prompt: PromptRecord.optional(),
     startedAt: Timestamp,
     endedAt: Timestamp.nullable(),
     toolRestarts: z.int().optional().describe('How often a crash has cut its tool calls off.'),
@@ -157,6 +179,7 @@ export const FlightNode = z
       attempts: z.array(Attempt),
       usage: Usage,
       shown: z.array(z.string()).nullable().describe('For a judge: the nodes it saw as A, B, ….'),
+      note: z.string().optional().describe('For a chair: what it was told of the verdict.'),
       reusedFrom: z.string().nullable().describe('The flight that paid for this result.'),
       startedAt: Timestamp.nullable(),
       endedAt: Timestamp.nullable(),

@@ -8,6 +8,7 @@ import { Budget, type Reservation } from './budget.ts'
 import type { EngineHost } from './host.ts'
 import { delayOf, patienceOf, pauseAfter } from './patience.ts'
 import { charge, formatUsd, locate } from './pricing.ts'
+import { promptRecorder } from './prompt-record.ts'
 import { NO_TOKENS, type Provider } from './provider.ts'
 import type { Permit } from './queue.ts'
 import { failed, skipped } from './results.ts'
@@ -85,6 +86,7 @@ export function modelCaller(host: EngineHost): Call<ModelNode> {
   const budget = budgetUsd === null ? undefined : new Budget(budgetUsd, host.flight())
   const memory = new Semaphore(LIMITS.promptsInAirBytes)
   const streams = new Streams(host)
+  const recordPrompt = promptRecorder(host)
   // A refusal that cost nothing is no call, or a throttled batch of items would run out of them.
   let calls = host
     .flight()
@@ -120,7 +122,12 @@ export function modelCaller(host: EngineHost): Call<ModelNode> {
     const refusals = host.refusals.get(nodeId, model)
     if (refusals?.isResting) host.refusals.set(nodeId, model, { ...refusals, isResting: false })
     const reservedUsd = reservation?.usd ?? null
-    if (!attempt.isJournalled) host.record({ type: 'attempt.started', nodeId, model, reservedUsd })
+    const asked = { ...turn, format: adjust.format === false ? null : turn.format }
+    if (!attempt.isJournalled) {
+      const { format = null, wire } = provider.enforced?.(asked) ?? {}
+      const record = recordPrompt({ ...turn, system: node.instructions, format }, wire)
+      host.record({ type: 'attempt.started', nodeId, model, reservedUsd, prompt: record })
+    }
     calls += Number(!attempt.isJournalled)
     attempt.isJournalled = true
     return streams.send(provider, node, {
@@ -131,7 +138,7 @@ export function modelCaller(host: EngineHost): Call<ModelNode> {
       effort: adjust.effort === false ? null : node.effort,
       maxOutputTokens: reservation?.outputTokens ?? chosenLimit(turn),
       reservedInputTokens: reservation && attempt.bytes,
-      format: adjust.format === false ? null : turn.format,
+      format: asked.format,
       standIn: adjust.standIn,
       tools: turn.tools,
       mustAnswer: turn.mustAnswer,

@@ -130,11 +130,8 @@ function quoter({
   const promptOf = firstPrompter(plan)
   return (node, inputBytes) => {
     if (node.actor !== 'model') return undefined
-    const {
-      prompt: { bytes, text },
-      format,
-    } = promptOf(node)
-    const prompt = { bytes: bytes + inputBytes, text }
+    const { prompt: bare, format } = promptOf(node)
+    const prompt = { ...bare, bytes: bare.bytes + inputBytes }
     const turn = { node, model: node.model, prompt, format, history: [], tools: [], adjust: {} }
     return quoteOf(turn, providers)
   }

@@ -1,14 +1,14 @@
 import type { Flight } from '../contract/flight.ts'
 import { formatBytes, LIMITS } from '../contract/limits.ts'
-import type { AttemptEnd } from '../contract/node.ts'
+import type { AttemptEnd, PromptRecord } from '../contract/node.ts'
 import type { AgentNode, CommandNode } from '../contract/plan-node.ts'
 import type { Assignment, Completion } from '../contract/runner.ts'
 import { UNKNOWN_USAGE } from '../contract/usage.ts'
 import { byteLength } from '../util/text.ts'
-import { flatten } from './conversation.ts'
 import type { StopSignals } from './execute.ts'
 import type { EngineHost, WaitEnd, WaitRequest } from './host.ts'
 import { type Changes, changesFor } from './patches.ts'
+import { fingerprintOf, type Sent, sentToAgent } from './prompt-record.ts'
 import { type Call, promptTooLarge } from './turn.ts'
 
 export type LeaseEnd = Pick<AttemptEnd, 'outcome' | 'message'> & { result?: Completion }
@@ -41,9 +41,10 @@ export async function leaseOut(
   model: string,
   work: WaitRequest['work'],
   { signal, hangUp }: StopSignals,
+  prompt?: PromptRecord,
 ): Promise<LeaseEnd> {
   if (host.node(nodeId).attempts.at(-1)?.outcome !== null) {
-    host.record({ type: 'attempt.started', nodeId, model, reservedUsd: null })
+    host.record({ type: 'attempt.started', nodeId, model, reservedUsd: null, prompt })
   }
   // Work that no runner has taken yet is withdrawn at once, like a call that has not been made.
   const unclaimed = new AbortController()
@@ -96,12 +97,14 @@ export function agentCaller(host: EngineHost): Call<AgentNode> {
   return async (turn, settle) => {
     const { node, model, prompt, history, format } = turn
     if (prompt.bytes > LIMITS.promptBytes) return promptTooLarge(node)
+    const sent = (): Sent => sentToAgent(node.instructions, prompt, history)
     const work: WaitRequest['work'] = () => ({
       ...assignmentOf(host, node),
-      prompt: flatten(node.instructions, [{ role: 'user', text: prompt.text() }, ...history]),
+      prompt: sent().prompt.pieces().join(''),
       structured: format !== null,
     })
-    const { result = {}, ...end } = await leaseOut(host, node, model, work, turn)
+    const record = { fingerprint: fingerprintOf(host.plan, sent()) }
+    const { result = {}, ...end } = await leaseOut(host, node, model, work, turn, record)
     const text = result.output ?? ''
     const patch = makesPatch(node) ? result.patch : undefined
     const isSilent = end.outcome === 'ok' && !/\S/.test(text)

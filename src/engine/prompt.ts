@@ -11,6 +11,8 @@ import { fencedPassage } from './passages.ts'
 /** Its size is known before its text is built, so that a limit can be kept without the memory. */
 export interface Prompt {
   bytes: number
+  /** Each source's text is a piece of its own. */
+  pieces(): string[]
   text(): string
 }
 
@@ -93,10 +95,12 @@ export function promptWriter(plan: Pick<Plan, 'task' | 'sources' | 'earlier'>): 
     }
     for (const slot of unplaced) sections.push(section([`\n\n${HEADINGS[slot]}`]), slots[slot])
     sections.push(section([...notes, ...asks].map((text) => `\n\n${text}`)))
+    const pieces = (): string[] => sections.flatMap((one) => one.pieces)
     return {
       bytes: sections.reduce((sum, { bytes }) => sum + bytes, 0),
       words: () => sections.reduce((sum, one) => sum + wordsIn(one), 0),
-      text: () => sections.flatMap(({ pieces }) => pieces).join(''),
+      pieces,
+      text: () => pieces().join(''),
     }
   }
 }

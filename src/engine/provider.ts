@@ -1,4 +1,4 @@
-import type { Adjustment, Busy, Outcome, ToolCall } from '../contract/node.ts'
+import type { Adjustment, Busy, Outcome, ToolCall, ToolSpec } from '../contract/node.ts'
 import type { Effort } from '../contract/topology.ts'
 
 /** What the engine asks of a model provider. `providers/` has a file for each wire. */
@@ -15,6 +15,10 @@ export interface Provider {
   contextTokens?(model: string): number | undefined
   /** False where the provider is known to refuse a temperature. The wire then leaves it out. */
   takesTemperature(model: string, effort: Effort | null): boolean
+  /** The schema that it would have its server enforce for this request, and the wire's name. */
+  enforced?(
+    request: Pick<ModelRequest, 'format' | 'tools' | 'needsTools'>,
+  ): Pick<ModelRequest, 'format'> & { wire: string }
   readonly limits: ProviderLimits
 }
 
@@ -28,11 +32,7 @@ export interface ProviderLimits {
 
 export type JsonSchema = Record<string, unknown>
 
-export interface ToolSpec {
-  name: string
-  description: string
-  parameters: JsonSchema
-}
+export type { ToolSpec }
 
 export type Message =
   | { role: 'user'; text: string }

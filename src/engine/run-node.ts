@@ -34,8 +34,9 @@ export function nodeRunner(host: EngineHost): RunNode {
     if (isNew && stop.signal.aborted && !hasRuns) return skipped(stop.signal.reason)
     const unmet = isNew && resultOfConditions(host, node)
     if (unmet) return unmet
-    const brief = briefOf(host, node, note)
-    if (isNew) host.record({ type: 'node.started', nodeId, shown: brief.shown })
+    // Late ballots may have come since a restart, and must not change a conversation that has begun.
+    const brief = briefOf(host, node, host.node(nodeId).note ?? note)
+    if (isNew) host.record({ type: 'node.started', nodeId, shown: brief.shown, note })
     switch (node.actor) {
       case 'person':
         return runPerson(host, node, stop.signal)

@@ -30,14 +30,14 @@ function countCall(calls: Calls, node: FlightNode): Calls {
 }
 
 function startAttempt(flight: Flight, event: EventOf<'attempt.started'>): Flight {
-  const { model, reservedUsd, at: startedAt } = event
+  const { model, reservedUsd, prompt, at: startedAt } = event
   const usage = { ...UNKNOWN_USAGE, partial: true }
   const attempt: Attempt = { model, outcome: null, usage, reservedUsd, startedAt, endedAt: null }
   let { calls } = flight
   const next = withNode(flight, event.nodeId, (node) => {
     calls = countCall(calls, node)
     return {
-      attempts: [...node.attempts, attempt],
+      attempts: [...node.attempts, { ...attempt, ...(prompt && { prompt }) }],
       delay: undefined,
       ...(node.actor === 'model' && { model }),
     }
@@ -100,6 +100,7 @@ export function reduce(flight: Flight | null, event: FlightEvent): Flight {
         status: 'running',
         startedAt: event.at,
         shown: event.shown ?? null,
+        ...(event.note && { note: event.note }),
       }))
     case 'attempt.started':
       return startAttempt(flight, event)

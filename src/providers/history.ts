@@ -13,7 +13,7 @@ export function portableId(number: number): string {
  * The conversation, with new ids on the tool calls that a fallback has inherited. Each server has
  * its own rules for an id's length and alphabet, and refuses the ids of some others.
  */
-export function historyOf(request: ModelRequest): Message[] {
+export function historyOf(request: Pick<ModelRequest, 'messages'>): Message[] {
   const renamed = new Map<string, string>()
   let count = 0
   const rename = (call: ToolCall): ToolCall => {

@@ -24,18 +24,24 @@ const WIRES: Record<Api, () => Promise<WireModule>> = {
 
 const IDLE_MS = 90_000
 
-/** The request as this server will get it, so that a refusal is read against what was sent. */
-function asSent(settings: ProviderSettings, request: ModelRequest): ModelRequest {
-  const { api, structuredOutput = true } = settings
-  const { model, effort, tools } = request
-  const needsLimit = api === 'anthropic' || settings.maxOutputTokens !== undefined
+function formatFor(
+  { api, structuredOutput = true }: ProviderSettings,
+  { format, tools, needsTools }: Pick<ModelRequest, 'format' | 'tools' | 'needsTools'>,
+): ModelRequest['format'] {
   // Some servers hold every token to the schema, which leaves the model no way to call a tool.
   const takesFormat = structuredOutput === 'withoutTools' ? tools.length === 0 : structuredOutput
+  return takesFormat && !needsTools ? formatOn(api, format) : null
+}
+
+/** The request as this server will get it, so that a refusal is read against what was sent. */
+function asSent(settings: ProviderSettings, request: ModelRequest): ModelRequest {
+  const { model, effort } = request
+  const needsLimit = settings.api === 'anthropic' || settings.maxOutputTokens !== undefined
   return {
     ...request,
     temperature: takesTemperature(settings, model, effort) ? request.temperature : null,
     maxOutputTokens: request.maxOutputTokens ?? (needsLimit ? outputLimit(settings, model) : null),
-    format: takesFormat && !request.needsTools ? formatOn(api, request.format) : null,
+    format: formatFor(settings, request),
   }
 }
 
@@ -51,6 +57,7 @@ export function createProvider(name: string, settings: ProviderSettings): Provid
       if (!trustsReportedCost(settings, request.model)) reply.costUsd = undefined
       return countsWholePrompt ? checkPromptWasRead(request, reply) : reply
     },
+    enforced: (request) => ({ wire: settings.api, format: formatFor(settings, request) }),
     limits: { patienceMs, maxConcurrency, requestsPerMinute, tokensPerMinute },
     contextTokens: (model) => contextTokens(settings, model),
     outputLimit: (model) => outputLimit(settings, model),

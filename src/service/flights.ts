@@ -107,7 +107,7 @@ export function getUsage(
   return queryUsage(db, principal.tenant, parse(UsageQuery, query))
 }
 
-async function loggedPlan(deps: Deps, ref: FlightRef): Promise<LoggedPlan> {
+export async function loggedPlan(deps: Deps, ref: FlightRef): Promise<LoggedPlan> {
   const reader = new LogReader()
   for await (const chunk of readChunks(deps, ref, 'plan')) {
     reader.read(chunk)

@@ -124,3 +124,16 @@ test('a lease from before is still good, and unclaimed work can be claimed', asy
   await rig.client.complete({ leaseToken, output: 'From now.' })
   expect((await landsAndVerifies(named('unclaimed')[0].id)).output).toBe('From now.')
 })
+
+test('a prompt of an ended flight is rebuilt, and never called exact', async () => {
+  let count = 0
+  for (const { id } of named('ended')) {
+    const { nodes, task } = await rig.client.flight(id)
+    for (const { nodeId } of nodes.filter(({ attempts }) => attempts.length > 0)) {
+      const { exact, caveat, messages } = await rig.client.prompt(id, { node: nodeId })
+      expect([exact, caveat]).toEqual([false, expect.stringContaining('earlier version')])
+      count += Number(messages[0].text.includes(task))
+    }
+  }
+  expect(count).toBeGreaterThan(10)
+})

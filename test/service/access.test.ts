@@ -99,6 +99,11 @@ const TABLE = {
   'GET /v1/flights/{id}/receipt': [READ, ended, 404],
   'GET /v1/flights/{id}/patch': [READ, () => patched(), 404],
   'GET /v1/flights/{id}/plan': [READ, ended, 404],
+  'GET /v1/flights/{id}/prompt': [
+    READ,
+    async () => ({ ...(await ended()), query: '?node=worker' }),
+    404,
+  ],
   'POST /v1/flights/{id}/cancel': [FLY, waiting, 404],
   'POST /v1/flights/{id}/decisions': [
     DECIDE,

@@ -4,6 +4,7 @@ import { reduce } from '../../../src/flight-log/reduce.ts'
 import { type Dice, diceFor } from '../../support/dice.ts'
 import { audit, stateOf } from './audit.ts'
 import { randomFork, wronglyReused } from './forks.ts'
+import { wronglyRebuilt } from './prompts.ts'
 import { randomShape, type Shape } from './shapes.ts'
 import { type Flown, flyIn, forkOf, launchOf } from './world.ts'
 
@@ -19,7 +20,7 @@ async function forAll(name: string, hasNewWords: boolean, property, kinds: strin
     const check = (flown: Flown, more: string[] = [], note = '') => {
       const found = audit(shape, flown)
       for (const kind of found.met) met.add(kind)
-      for (const breach of [...found.breaches, ...more]) {
+      for (const breach of [...found.breaches, ...wronglyRebuilt(flown), ...more]) {
         const [promise] = breach.split(':')
         const story = `${breach}\nRun ${run}: ${JSON.stringify(shape)}\n${note}\n${storyOf(flown)}`
         if (!(smallest.get(promise)?.length < story.length)) smallest.set(promise, story)

@@ -105,6 +105,8 @@ export async function flyIn(dice: Dice, { plan, reused, calls }: Launch, trouble
   const fails = (...about: unknown[]) => dice.roll('fails', about) < failures
   /** What the world saw for itself. `answers` has those that were whole and sound. */
   const seen = { answers: [] as [string, unknown][], billed: 0, crashes: 0, isStuck: false }
+  /** The text of each call, by node and attempt. */
+  const prompts = new Map<string, string>()
   let answered = 0
 
   /** One life of the process. False if it crashed. */
@@ -146,6 +148,7 @@ export async function flyIn(dice: Dice, { plan, reused, calls }: Launch, trouble
       const tries = node(nodeId).attempts.filter(({ outcome }) => outcome !== 'interrupted').length
       const outputTokens = Math.floor((maxOutputTokens ?? 100) * dice.pick([0.1, 1], 'use', nodeId))
       const tokens = { inputTokens: messages()[0].text.length, outputTokens }
+      prompts.set(`${nodeId} ${node(nodeId).attempts.length - 1}`, JSON.stringify(messages()))
       seen.billed += cost('', tokens)
       return later(nodeId, signal, () => {
         const fault = dice.pick(['bad_request', 'refused', 'timeout', 'empty'], nodeId, tries)
@@ -238,7 +241,7 @@ export async function flyIn(dice: Dice, { plan, reused, calls }: Launch, trouble
   } finally {
     vi.unstubAllGlobals()
   }
-  return { plan, ...journal, ...seen, mostCalls: calls }
+  return { plan, ...journal, ...seen, prompts, mostCalls: calls }
 }
 
 export type Flown = Awaited<ReturnType<typeof flyIn>>

@@ -3,12 +3,12 @@ import type { FlightClient } from '../client/client.ts'
 import type { Flight } from '../contract/flight.ts'
 import { reduce } from '../flight-log/reduce.ts'
 import { isBypassed } from '../flight-log/standing.ts'
+import { isNewerThanChecks } from '../flight-log/unchecked.ts'
 import { EXIT } from './errors.ts'
 import { lostLines, outcomeLines, rejections, standing, totals } from './terminal/describe.ts'
 import { answer, note, paint, warn } from './terminal/print.ts'
 import { startProgress, waitNotices } from './terminal/progress.ts'
 import { line } from './terminal/text.ts'
-import { isNewerThanChecks } from './unchecked.ts'
 
 export interface FollowOptions {
   gate?: boolean

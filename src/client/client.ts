@@ -15,6 +15,7 @@ import type {
   ForkRequest,
   UltraRequest,
   WaitQuery,
+  WaitsQuery,
 } from '../contract/requests.ts'
 import {
   type CompleteRequest,
@@ -222,7 +223,7 @@ export class FlightClient {
   }
 
   /** What waits for a person. */
-  waits(query: Paging = {}): Promise<Page<OpenWait>> {
+  waits(query: WaitsQuery = {}): Promise<Page<OpenWait>> {
     return this.#json('GET', '/v1/waits', { query })
   }
 

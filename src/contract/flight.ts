@@ -117,6 +117,12 @@ export const FlightSummary = z
     error: Failure.nullable(),
     usage: Usage,
     endedAt: Timestamp.nullable(),
+    forkedFrom: z.string().nullish().describe('For a fork: the flight that it came from.'),
+    ultra: z.literal(true).optional().describe('It is an ultra plan.'),
+    unchecked: z
+      .literal(true)
+      .optional()
+      .describe('It was approved, but an agent changed its patch after the last check.'),
   })
   .meta({ id: 'FlightSummary' })
 export type FlightSummary = z.infer<typeof FlightSummary>
@@ -124,7 +130,7 @@ export type FlightSummary = z.infer<typeof FlightSummary>
 export const Flight = z
   .object({
     ...FlightResult.shape,
-    ...FlightSummary.shape,
+    ...FlightSummary.omit({ ultra: true, unchecked: true }).shape,
     ...bodyFields,
     ...followUpFields,
     format: Format.optional().describe('Left out on format 1.'),
@@ -143,6 +149,10 @@ export const DryRun = z
   .object({
     ...Plan.omit({ id: true, createdAt: true, sources: true, task: true, earlier: true }).shape,
     dryRun: z.literal(true),
+    reused: z
+      .array(z.string())
+      .optional()
+      .describe('For a fork: the nodes whose results it keeps.'),
     calls: z.int().describe('The most model and agent calls, without retries or tool turns.'),
     costCeilingUsd: z.number().nullable().meta({
       deprecated: true,

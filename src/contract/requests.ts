@@ -161,6 +161,11 @@ export const ArchivedQuery = PageQuery.extend({
   archived: Flag.optional().describe('Include archived topologies.'),
 })
 
+export const WaitsQuery = PageQuery.extend({
+  decidable: Flag.optional().describe('Only what this key can decide.'),
+})
+export type WaitsQuery = Partial<z.output<typeof WaitsQuery>>
+
 const Moment = z.union([z.iso.datetime({ offset: true }), z.iso.date()], 'Use an ISO date or time.')
 
 export const FlightQuery = PageQuery.extend({
@@ -179,5 +184,7 @@ export const FlightQuery = PageQuery.extend({
   trial: z.string().max(64).optional().describe('Only the flights of this trial.'),
   since: Moment.optional().describe('Launched at or after this time.'),
   before: Moment.optional().describe('Launched before this time.'),
+  from: z.iso.date().optional().describe('Ended on or after this UTC day, as usage counts it.'),
+  to: z.iso.date().optional().describe('Ended on or before this UTC day.'),
 })
 export type FlightQuery = Partial<z.output<typeof FlightQuery>>

@@ -1,12 +1,11 @@
 import { isOver, type Wait } from '../contract/flight.ts'
 import type { Decision } from '../contract/node.ts'
 import { Problem } from '../contract/problem.ts'
-import { isSplit } from '../flight-log/groups.ts'
-import { unfold } from '../topology/runs.ts'
+import { seatsTaken } from '../flight-log/seats-taken.ts'
 import { iso } from '../util/ids.ts'
 import { quote } from '../util/suggest.ts'
 import { clip } from '../util/text.ts'
-import { isSameRun } from './same-run.ts'
+import { makersIn } from './seated.ts'
 import type { Waits } from './waits.ts'
 
 /** A decision as it is sent. Without a node, it is for whichever one the key can fill. */
@@ -18,28 +17,22 @@ const listed = (waits: Wait[]): string =>
 /** Records a person's decision, or throws why it does not count. */
 export function decide(waits: Waits, ballot: Ballot): void {
   waits.expire()
-  const { flight, plan } = waits.journal
+  const { flight } = waits.journal
   const { nodeId, keyId, by } = ballot
   if (isOver(flight))
     throw new Problem(
       'flight_ended',
       `The flight has already ${flight.status === 'cancelled' ? 'been cancelled' : flight.status}.`,
     )
-  // Where a topology lists people by name, a second key under one name is still one person.
-  const isListed = unfold(plan).some(
-    (node) => node.actor === 'person' && node.deciders?.includes(by),
-  )
-  const own = flight.decisions.filter(
-    (given) => given.keyId === keyId || (isListed && given.by === by),
-  )
-  // A split that is kept for listed people could otherwise be left with nobody to settle it.
-  const isFree = (wait: Wait): boolean =>
-    (isSplit(flight, wait) && wait.deciders?.includes(by)) ||
-    !own.some((given) => isSameRun(flight, given, wait))
+  const [takenAt, makersOf] = [seatsTaken(flight), makersIn(waits.journal)]
+  const madeOneOf = (decisions: Decision[]): boolean => {
+    const { keyIds, names } = makersOf(decisions)
+    return keyIds.includes(keyId) || names.includes(by)
+  }
   const open = waits.open.filter(({ kind }) => kind === 'person')
   const meant = open.filter((wait) => nodeId === null || wait.nodeId === nodeId)
-  const free = meant.filter(isFree)
-  if (own.length > 0 && free.length === 0) {
+  const free = meant.filter((wait) => !madeOneOf(takenAt(wait)))
+  if (free.length === 0 && madeOneOf(flight.decisions)) {
     throw new Problem(
       'already_decided',
       `${quote(by)} has already decided on this flight. One key fills one seat.`,

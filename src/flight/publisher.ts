@@ -2,9 +2,14 @@ import type { EventOf } from '../contract/events.ts'
 import { isOver } from '../contract/flight.ts'
 import { isOpeningEvent, toChunks } from '../flight-log/chunks.ts'
 import { saveEnding, saveWaits } from '../store/progress.ts'
+import type { IndexedWait } from '../store/waits.ts'
 import { hashJson } from '../util/hash.ts'
+import { withSeated } from './seated.ts'
 import type { Session } from './session.ts'
 import { signerOf } from './signing.ts'
+
+/** Changes whenever the wait's row in D1 has to. */
+const rowKey = ({ wait, seated }: IndexedWait): string => `${wait.id} ${seated?.keyIds ?? ''}`
 
 /** Writes a flight's state to D1, where lists, people and runners look for it. Each write is safe to repeat. */
 export class Publisher {
@@ -23,15 +28,16 @@ export class Publisher {
     const { flight } = journal
     const latest = journal.events.at(-1)
     const open = flight.waits.filter(({ id }) => !leases.isHeld(id))
-    const added = open.filter(({ id }) => !shown?.waits.has(id))
+    const rows = withSeated(journal, open)
+    const added = rows.filter((row) => !shown?.waits.has(rowKey(row)))
     const isShown =
       shown?.status === flight.status && added.length === 0 && shown.waits.size === open.length
     if (isShown && latest?.type !== 'flight.waiting') return
     this.#shown = undefined
     const webhooks = await saveWaits(owner.db, flight, open, added)
-    this.#shown = { status: flight.status, waits: new Set(open.map(({ id }) => id)) }
+    this.#shown = { status: flight.status, waits: new Set(rows.map(rowKey)) }
     if (latest?.type === 'flight.waiting') owner.announce(latest, flight, webhooks)
-    if (added.some(({ kind }) => kind === 'runner'))
+    if (added.some(({ wait }) => wait.kind === 'runner'))
       await owner.env.RUNNERS.getByName(flight.tenant).notify()
   }
 

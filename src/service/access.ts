@@ -67,11 +67,15 @@ export async function authenticate(
   return { ...key, isOperator: false }
 }
 
-export function allow({ scope }: Principal, needed: Scope): void {
-  if (HOLDERS[needed].includes(scope)) return
+export function may({ scope }: Principal, needed: Scope): boolean {
+  return HOLDERS[needed].includes(scope)
+}
+
+export function allow(principal: Principal, needed: Scope): void {
+  if (may(principal, needed)) return
   throw new Problem(
     'forbidden',
-    `This needs a key of scope ${HOLDERS[needed].join(' or ')}, and this one is ${scope}.`,
+    `This needs a key of scope ${HOLDERS[needed].join(' or ')}, and this one is ${principal.scope}.`,
   )
 }
 

@@ -1,9 +1,9 @@
-import { type Page, PageQuery } from '../contract/fields.ts'
+import type { Page } from '../contract/fields.ts'
 import type { Flight, FlightSummary, OpenWait } from '../contract/flight.ts'
 import { parse } from '../contract/parse.ts'
 import { Problem } from '../contract/problem.ts'
 import type { SignedReceipt } from '../contract/receipt.ts'
-import { DecisionRequest, FlightQuery, WaitQuery } from '../contract/requests.ts'
+import { DecisionRequest, FlightQuery, WaitQuery, WaitsQuery } from '../contract/requests.ts'
 import { UsageQuery, type UsageRow } from '../contract/usage.ts'
 import { type FlightJson, serializeFlight } from '../flight/flight-json.ts'
 import { receiptIn } from '../flight/signing.ts'
@@ -16,7 +16,7 @@ import { queryUsage } from '../store/usage.ts'
 import { listPersonWaits } from '../store/waits.ts'
 import type { FlightRef } from '../util/ids.ts'
 import { joined } from '../util/joined.ts'
-import { allow, notFound, ownerOf, type Principal } from './access.ts'
+import { allow, may, notFound, ownerOf, type Principal } from './access.ts'
 import type { Deps } from './deps.ts'
 import { ask, CLOSED } from './objects.ts'
 import { askIfUnfinished, onceEnded, storedFlight } from './stored.ts'
@@ -89,13 +89,16 @@ export function listFlights(
   return store.listFlights(db, principal.tenant, parse(FlightQuery, query))
 }
 
-export function listWaits(
+export async function listWaits(
   { db }: Deps,
   principal: Principal,
   query: unknown,
 ): Promise<Page<OpenWait>> {
   allow(principal, 'read')
-  return listPersonWaits(db, principal.tenant, parse(PageQuery, query))
+  const { decidable, ...paging } = parse(WaitsQuery, query)
+  if (decidable && !may(principal, 'decide')) return { items: [], nextCursor: null }
+  const decider = decidable ? { keyId: ownerOf(principal), name: principal.name } : undefined
+  return listPersonWaits(db, principal.tenant, paging, decider)
 }
 
 export function getUsage(

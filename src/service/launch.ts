@@ -181,6 +181,7 @@ export async function dryRun(deps: Deps, principal: Principal, intent: Intent): 
   const { calls, costUsd } = estimate({ plan: compiled, reuse, providers: deps.config.providers })
   return {
     dryRun: true,
+    reused: reuse?.kept.map(({ nodeId }) => nodeId),
     calls,
     costEstimateUsd: costUsd,
     costCeilingUsd: costUsd,

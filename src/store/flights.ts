@@ -8,6 +8,7 @@ import { UNKNOWN_USAGE } from '../contract/usage.ts'
 import { type FlightRef, idAt, iso } from '../util/ids.ts'
 import { isHeld, releaseBlobs } from './blobs.ts'
 import { type Db, isFlight, toPage } from './db.ts'
+import { endedOnDays } from './flight-days.ts'
 import { blobs, chunks, FLIGHT_FILTERS, flights } from './schema.ts'
 
 export type FlightRow = typeof flights.$inferSelect
@@ -33,12 +34,18 @@ function summaryOf(row: FlightRow): FlightSummary {
     projectKey: _p,
     labelKey: _l,
     continues,
+    forkedFrom,
+    ultra,
+    unchecked,
     trial,
     ...shown
   } = row
   return {
     ...shown,
     ...(continues && { continues }),
+    ...(forkedFrom && { forkedFrom }),
+    ...(ultra && { ultra }),
+    ...(unchecked && { unchecked }),
     ...(trial && { trial }),
     // D1 is not written while a flight runs, so until it ends only the flight itself knows.
     usage: row.usage ?? { ...UNKNOWN_USAGE, partial: true },
@@ -71,6 +78,7 @@ export async function listFlights(
         ),
         below ? lt(flights.id, below) : undefined,
         since ? gte(flights.id, idAt('fl', Date.parse(since))) : undefined,
+        endedOnDays(tenant, query),
       ),
     )
     .orderBy(desc(flights.id))

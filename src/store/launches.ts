@@ -52,6 +52,8 @@ export async function insertFlight(
         },
         ...tagKeysOf(plan),
         continues,
+        forkedFrom: plan.forkedFrom,
+        ultra: plan.nodes.some(({ phase }) => phase) || null,
         trial: plan.format === 1 ? undefined : plan.trial,
         idempotencyKey: idempotency?.key,
         requestHash: idempotency?.requestHash,

@@ -4,12 +4,14 @@ import { patchHashes } from '../contract/patch.ts'
 import type { PublicKey } from '../contract/receipt.ts'
 import type { NewWebhook } from '../contract/settings.ts'
 import { CHUNK_LENGTH, toChunks } from '../flight-log/chunks.ts'
+import { isApprovalStale } from '../flight-log/unchecked.ts'
 import type { FlightRef } from '../util/ids.ts'
 import { type Db, isUnfinished, listOf, type Statement, whileUnfinished } from './db.ts'
 import { keepOnlyPatches } from './patches.ts'
 import { chunks, flights, PARTS, receiptKeys, settings, waits } from './schema.ts'
 import { isSetting } from './settings.ts'
 import { addUsage } from './usage.ts'
+import type { IndexedWait } from './waits.ts'
 
 // What a flight's object writes to D1. Each write is safe to repeat, and does nothing once the
 // flight has ended. Both read the tenant's webhooks on the way, since both may have news for them.
@@ -32,15 +34,22 @@ export function saveWaits(
   db: Db,
   flight: Flight,
   open: Wait[],
-  added: Wait[],
+  added: IndexedWait[],
 ): Promise<NewWebhook[]> {
   const { id, tenant, status } = flight
-  const rows = sql`select ${id}, value ->> 'id', ${tenant}, value ->> 'kind', value ->> 'agent', value, ${Date.now()}, 0
+  const rows = sql`select ${id}, value ->> '$.wait.id', ${tenant}, value ->> '$.wait.kind', value ->> '$.wait.agent',
+    value -> 'wait', ${Date.now()}, 0, value -> 'seated'
     from json_each(${JSON.stringify(added)}) where ${whileUnfinished(flight)}`
   const stillOpen = listOf(open.map((wait) => wait.id))
   return writeAndReadWebhooks(db, tenant, [
     db.delete(waits).where(and(eq(waits.flightId, id), notInArray(waits.id, stillOpen))),
-    db.insert(waits).select(rows).onConflictDoNothing(),
+    db
+      .insert(waits)
+      .select(rows)
+      .onConflictDoUpdate({
+        target: [waits.flightId, waits.id],
+        set: { seated: sql`excluded.seated_json` },
+      }),
     db
       .update(flights)
       .set({ status })
@@ -78,6 +87,7 @@ export async function saveEnding(
     const holders = flight.nodes.flatMap((node) => [node, ...node.attempts])
     last.push(keepOnlyPatches(db, id, patchHashes([...holders, { patch: flight.startsFrom }])))
   }
+  const unchecked = isApprovalStale(flight) || null
   const endedAt = Date.parse(flight.endedAt as string)
   return writeAndReadWebhooks(db, tenant, [
     ...last,
@@ -87,7 +97,7 @@ export async function saveEnding(
     db.delete(waits).where(eq(waits.flightId, id)),
     db
       .update(flights)
-      .set({ status, verdict, winner, error, usage, endedAt, checkAt: null })
+      .set({ status, verdict, winner, error, usage, endedAt, unchecked, checkAt: null })
       .where(isUnfinished(flight)),
   ])
 }

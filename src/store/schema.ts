@@ -135,6 +135,9 @@ const FLIGHT_TAGS = ['topologyId', 'squadKey', 'projectKey', 'priority', 'labelK
 export const FLIGHT_FILTERS = [...FLIGHT_TAGS, 'status', 'verdict', 'continues', 'trial'] as const
 
 /** What lists show and filter on. All else about a flight is in its chunks or its blobs. */
+/** Of the few flights that usage counts on another day than that of their launch, and so of their id. */
+export const ENDED_ON_A_LATER_DAY = sql`ended_at / 86400000 > created_at / 86400000`
+
 export const flights = sqliteTable(
   'flights',
   {
@@ -166,6 +169,10 @@ export const flights = sqliteTable(
     labelKey: text('label_key'),
     /** The link back from a follow-up. The earlier flight's own record is signed, and never changes. */
     continues: text('continues'),
+    // What tells flights apart in a list. Each is null where it does not hold.
+    forkedFrom: text('forked_from'),
+    ultra: integer('ultra', { mode: 'boolean' }),
+    unchecked: integer('unchecked', { mode: 'boolean' }),
     trial: text('trial'),
   },
   (table) => [
@@ -181,6 +188,9 @@ export const flights = sqliteTable(
     uniqueIndex('flights_idempotency')
       .on(table.tenant, table.idempotencyKey)
       .where(sql`idempotency_key is not null`),
+    index('flights_overnight')
+      .on(table.tenant, table.endedAt, table.id)
+      .where(ENDED_ON_A_LATER_DAY),
     index('flights_unfinished').on(table.checkAt).where(sql`check_at is not null`),
   ],
 )
@@ -217,6 +227,12 @@ export const blobs = sqliteTable(
   ],
 )
 
+/** People who have decided, by their keys and, where a topology lists them, by their names. */
+export interface Seated {
+  keyIds: string[]
+  names: string[]
+}
+
 /** Lets people and runners find open waits. Only the flight's object can grant or close one. */
 export const waits = sqliteTable(
   'waits',
@@ -230,6 +246,8 @@ export const waits = sqliteTable(
     openedAt: integer('opened_at').notNull(),
     /** When a runner was last sent to claim it, so that runners that race take different work. */
     offeredAt: integer('offered_at').notNull(),
+    /** Who may not decide it, having filled a seat beside it. */
+    seated: text('seated_json', { mode: 'json' }).$type<Seated>(),
   },
   (table) => [
     primaryKey({ columns: [table.flightId, table.id] }),

@@ -1,19 +1,37 @@
-import { and, eq, inArray, lt, sql } from 'drizzle-orm'
+import { and, eq, inArray, lt, type SQL, sql } from 'drizzle-orm'
 import type { Page, PageQuery } from '../contract/fields.ts'
-import type { OpenWait } from '../contract/flight.ts'
+import type { OpenWait, Wait } from '../contract/flight.ts'
 import { iso } from '../util/ids.ts'
 import { type Db, listOf, toPage } from './db.ts'
 import { whileKeyLives } from './keys.ts'
-import { flights, waits } from './schema.ts'
+import { flights, type Seated, waits } from './schema.ts'
 
 /** After this long, work that was offered and not leased is offered again. */
 const OFFER_MS = 3000
 
-/** What waits for a person, oldest flight first. */
+export interface IndexedWait {
+  wait: Wait
+  seated?: Seated
+}
+
+interface Decider {
+  keyId: string
+  name: string
+}
+
+function isOpenTo({ keyId, name }: Decider): SQL {
+  const lists = (json: unknown, path: string, value: string): SQL =>
+    sql`exists (select 1 from json_each(${json}, ${path}) where value = ${value})`
+  return sql`(${waits.wait} ->> 'deciders' is null or ${lists(waits.wait, '$.deciders', name)})
+    and not ${lists(waits.seated, '$.keyIds', keyId)} and not ${lists(waits.seated, '$.names', name)}`
+}
+
+/** What waits for a person, oldest flight first. With `decider`, only what that one can decide. */
 export async function listPersonWaits(
   db: Db,
   tenant: string,
   { cursor, limit }: PageQuery,
+  decider?: Decider,
 ): Promise<Page<OpenWait>> {
   const [flightId, id = ''] = cursor?.split('.') ?? []
   const after =
@@ -30,7 +48,9 @@ export async function listPersonWaits(
     })
     .from(waits)
     .innerJoin(flights, eq(flights.id, waits.flightId))
-    .where(and(eq(waits.tenant, tenant), eq(waits.kind, 'person'), after))
+    .where(
+      and(eq(waits.tenant, tenant), eq(waits.kind, 'person'), after, decider && isOpenTo(decider)),
+    )
     .orderBy(waits.flightId, waits.id)
     .limit(limit + 1)
   return toPage(

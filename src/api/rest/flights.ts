@@ -1,11 +1,11 @@
 import * as z from 'zod'
 import { FlightEvent } from '../../contract/events.ts'
-import { PageQuery, pageOf } from '../../contract/fields.ts'
+import { pageOf } from '../../contract/fields.ts'
 import { Flight, FlightSummary, OpenWait } from '../../contract/flight.ts'
 import { parse } from '../../contract/parse.ts'
 import { StoredPlan } from '../../contract/plan.ts'
 import { SignedReceipt } from '../../contract/receipt.ts'
-import { DecisionRequest, FlightQuery, WaitQuery } from '../../contract/requests.ts'
+import { DecisionRequest, FlightQuery, WaitQuery, WaitsQuery } from '../../contract/requests.ts'
 import { UsageQuery, UsageRow } from '../../contract/usage.ts'
 import { getEvents } from '../../service/events.ts'
 import * as flights from '../../service/flights.ts'
@@ -118,7 +118,7 @@ export const flightRoutes: KeyedRoute[] = [
     path: '/v1/waits',
     operationId: 'listWaits',
     summary: 'List what waits for a person',
-    query: PageQuery,
+    query: WaitsQuery,
     answers: { 200: { description: 'A page of waits.', json: pageOf(OpenWait) } },
     handle: ({ deps, principal, query }) => flights.listWaits(deps, principal, query),
   },

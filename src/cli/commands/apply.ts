@@ -7,6 +7,7 @@ import type { Patch } from '../../contract/patch.ts'
 import { Problem } from '../../contract/problem.ts'
 import { findNode } from '../../flight-log/node-index.ts'
 import { laterRuns } from '../../flight-log/standing.ts'
+import { isNewerThanChecks } from '../../flight-log/unchecked.ts'
 import { hashBytes } from '../../util/hash.ts'
 import { quote } from '../../util/suggest.ts'
 import { messageOf } from '../../util/text.ts'
@@ -14,7 +15,6 @@ import { connect } from '../connect.ts'
 import { CliError, EXIT, report } from '../errors.ts'
 import { answer, warn } from '../terminal/print.ts'
 import { line } from '../terminal/text.ts'
-import { isNewerThanChecks } from '../unchecked.ts'
 
 interface ApplyOptions {
   node?: string

@@ -4,6 +4,7 @@ import { refusal } from '../contract/parse.ts'
 import type { Env } from '../env.ts'
 import { authenticate, type Principal } from '../service/access.ts'
 import { type Deps, depsOf } from '../service/deps.ts'
+import { noteKeyUsed } from '../service/keys.ts'
 import { readJson, readText } from './body.ts'
 import { whileKeyWorks } from './revocation.ts'
 
@@ -28,7 +29,7 @@ export interface Call extends OpenCall {
 export type Answer = { description: string; json?: z.ZodType; events?: z.ZodType; binary?: boolean }
 
 interface Description {
-  method: 'get' | 'post' | 'put' | 'delete'
+  method: 'get' | 'post' | 'put' | 'patch' | 'delete'
   /** As OpenAPI writes it, such as `/v1/flights/{id}`. */
   path: string
   operationId: string
@@ -82,6 +83,7 @@ export async function serve(route: Route, c: ApiContext): Promise<Response> {
   if (route.open) return responseOf(route, await route.handle(call))
   const authorization = c.req.header('authorization') ?? ''
   const principal = await authenticate(deps, authorization)
+  c.executionCtx.waitUntil(noteKeyUsed(deps, principal))
   return whileKeyWorks(deps, principal, authorization, async () =>
     responseOf(route, await route.handle({ ...call, principal })),
   )

@@ -1,8 +1,9 @@
+import type { TenantChange, TenantSummary } from '../contract/caps.ts'
 import { settingEtag, type TopologyState, topologyEtag } from '../contract/etags.ts'
 import type { FlightEvent } from '../contract/events.ts'
 import type { Page, PageQuery } from '../contract/fields.ts'
 import type { DryRun, Flight, FlightSummary, OpenWait } from '../contract/flight.ts'
-import type { Key, KeyQuery, KeyRequest, Me, NewKey, Ticket } from '../contract/keys.ts'
+import type { Key, KeyChange, KeyQuery, KeyRequest, Me, NewKey, Ticket } from '../contract/keys.ts'
 import { PATCH_TYPE, type PatchQuery, type StoredPatch } from '../contract/patch.ts'
 import type { StoredPlan } from '../contract/plan.ts'
 import type { AttemptPrompt, PromptQuery } from '../contract/prompt.ts'
@@ -335,8 +336,30 @@ export class FlightClient {
     return this.#json('POST', '/v1/keys', { body })
   }
 
+  key(id: string): Promise<Key> {
+    return this.#json('GET', at('keys', id))
+  }
+
+  /** Null lifts a limit, and one that is left out stays as it is. */
+  updateKey(id: string, body: KeyChange): Promise<Key> {
+    return this.#json('PATCH', at('keys', id), { body })
+  }
+
   revokeKey(id: string): Promise<void> {
     return this.#json('DELETE', at('keys', id))
+  }
+
+  tenants(query: Paging = {}): Promise<Page<TenantSummary>> {
+    return this.#json('GET', '/v1/tenants', { query })
+  }
+
+  tenant(name: string): Promise<TenantSummary> {
+    return this.#json('GET', at('tenants', name))
+  }
+
+  /** Sets or lifts a tenant's cap. Only `ADMIN_KEY` may. */
+  putTenant(name: string, body: TenantChange): Promise<TenantSummary> {
+    return this.#json('PUT', at('tenants', name), { body })
   }
 
   createTicket(): Promise<Ticket> {

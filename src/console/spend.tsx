@@ -10,7 +10,7 @@ import { Facts, PageHead, Table, Tabs, useSome } from './ui/page.tsx'
 import { Await, Empty, Notice } from './ui/states.tsx'
 
 function GroupName({ row, by }: { row: UsageRow; by: UsageDimension }): VNode {
-  const field = by === 'topology' ? 'topologyId' : by
+  const field = by === 'topology' ? 'topologyId' : by === 'key' ? 'keyName' : by
   const name = row[field]
   if (!name) return <span class="muted">no {by}</span>
   if (by === 'model') return <span>{name}</span>

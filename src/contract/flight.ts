@@ -4,7 +4,7 @@ import { followUpFields } from './follow-up.ts'
 import { Decision, Failure, FlightNode } from './node.ts'
 import { Claim, PointDecision, Verdict, Vote } from './outputs.ts'
 import { Patch } from './patch.ts'
-import { bodyFields, Format, headFields, Plan, trialField } from './plan.ts'
+import { bodyFields, Format, headFields, launcherField, Plan, trialField } from './plan.ts'
 import { Usage } from './usage.ts'
 
 export const FlightStatus = z.enum(['running', 'waiting', 'landed', 'failed', 'cancelled'])
@@ -108,6 +108,7 @@ export type FlightResult = z.infer<typeof FlightResult>
 export const FlightSummary = z
   .object({
     ...headFields,
+    ...launcherField,
     continues: followUpFields.continues,
     ...trialField,
     title: z.string().describe('The start of the task.'),

@@ -63,6 +63,15 @@ export const trialField = {
   trial: z.string().optional().describe('The trial that launched it, if one did.'),
 }
 
+export const Launcher = z
+  .object({ keyId: z.string(), name: z.string() })
+  .describe('The key that launched a flight. A console sign-in counts as its issuer.')
+  .meta({ id: 'Launcher' })
+export type Launcher = z.infer<typeof Launcher>
+
+/** Left out on format 1. */
+export const launcherField = { launchedBy: Launcher.optional() }
+
 const frozenFields = {
   ...headFields,
   ...bodyFields,
@@ -80,6 +89,8 @@ export const Plan = z
     ...frozenFields,
     ...followUpFields,
     ...trialField,
+    ...launcherField,
+    capped: z.literal(true).optional().describe('Its key or its tenant had a cap at its launch.'),
     earlier: z
       .array(EarlierFlight)
       .optional()

@@ -4,7 +4,9 @@ import * as z from 'zod'
 export const PROBLEM_STATUS = {
   malformed: 400,
   unauthorized: 401,
+  cap_reached: 402,
   forbidden: 403,
+  model_not_allowed: 403,
   not_a_decider: 403,
   not_found: 404,
   unknown_topology: 404,

@@ -3,7 +3,7 @@ import { Timestamp } from './fields.ts'
 import { Calls, FlightResult, Ranking, Verdict } from './flight.ts'
 import { Decision, NodeStatus, Outcome } from './node.ts'
 import { Vote } from './outputs.ts'
-import { Format } from './plan.ts'
+import { Format, launcherField } from './plan.ts'
 import { Phase } from './plan-node.ts'
 import { Usage } from './usage.ts'
 
@@ -50,6 +50,7 @@ export const Receipt = z
     format: Format,
     flightId: z.string(),
     tenant: z.string(),
+    ...launcherField,
     topologyId: z.string(),
     topologyVersion: z.int(),
     forkedFrom: z.string().nullable(),

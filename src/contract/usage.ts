@@ -1,5 +1,7 @@
 import * as z from 'zod'
 import { Id } from './fields.ts'
+import { Tenant } from './keys.ts'
+import { Priority, PriorityTag } from './settings.ts'
 import { Tag } from './tags.ts'
 
 export const AMOUNTS = [
@@ -87,7 +89,16 @@ export function sumUsage(usages: Usage[]): Usage {
   return total
 }
 
-export const UsageDimension = z.enum(['squad', 'project', 'topology', 'model', 'day'])
+export const UsageDimension = z.enum([
+  'squad',
+  'project',
+  'topology',
+  'model',
+  'day',
+  'key',
+  'label',
+  'priority',
+])
 export type UsageDimension = z.infer<typeof UsageDimension>
 
 export const UsageQuery = z.strictObject({
@@ -96,11 +107,17 @@ export const UsageQuery = z.strictObject({
     .default('day')
     .transform((list) => list.split(','))
     .pipe(z.array(UsageDimension))
-    .describe('What to group by, with commas: squad, project, topology, model, day.'),
+    .describe(`What to group by, with commas: ${UsageDimension.options.join(', ')}.`),
+  tenant: Tenant.optional().describe(
+    "By default, the caller's. Only `ADMIN_KEY` may name another.",
+  ),
   from: z.iso.date().optional().describe('The first day, in UTC.'),
   to: z.iso.date().optional().describe('The last day, in UTC.'),
   squad: Tag.optional(),
   project: Tag.optional(),
+  label: Tag.optional(),
+  priority: PriorityTag.optional(),
+  keyId: z.string().min(1).max(200).optional(),
   topologyId: Id.optional(),
   model: z.string().max(200).optional(),
   limit: z.coerce.number().int().min(1).max(1000).default(1000),
@@ -116,6 +133,10 @@ export const UsageRow = z
     day: z.string().optional(),
     squad: z.string().nullable().optional(),
     project: z.string().nullable().optional(),
+    label: z.string().nullable().optional(),
+    priority: Priority.nullable().optional(),
+    keyId: z.string().nullable().optional().describe('Null for flights of version 0.1.'),
+    keyName: z.string().nullable().optional(),
     topologyId: z.string().optional(),
     model: z.string().nullable().optional(),
     flights: z.int(),

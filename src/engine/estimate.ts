@@ -173,15 +173,19 @@ export function estimate(unflown: Unflown): { calls: number; costUsd: number | n
   return { calls, costUsd: Number.isNaN(total) ? null : costUsd }
 }
 
-/** Refuses a budget that could not buy the first call of a node that is sure to be called. */
-export function checkBudget(unflown: Unflown): void {
-  const { budgetUsd } = unflown.plan
-  if (budgetUsd === null) return
+/** What it takes to buy the first call of any node that is sure to be called. */
+export function leastToBegin(unflown: Unflown): number {
   const quote = quoter(unflown)
   const quotes = repeatsOf(unflown).flatMap(
     ({ node, isFirst }) => (isFirst && quote(node, 0)) || [],
   )
-  const least = Math.max(0, ...quotes.map(leastBudget))
+  return Math.max(0, ...quotes.map(leastBudget))
+}
+
+export function checkBudget(unflown: Unflown): void {
+  const { budgetUsd } = unflown.plan
+  if (budgetUsd === null) return
+  const least = leastToBegin(unflown)
   if (least <= budgetUsd) return
   // Rounded up, so that the amount in the message is enough.
   const enough = formatUsd(least * 1.001)

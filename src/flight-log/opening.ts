@@ -56,7 +56,7 @@ export function titleOf(task: string): string {
 export function opening(plan: StoredPlan): EventOf<'flight.started'> {
   const { format, sources, nodes } = plan
   const shared = Object.fromEntries(SHARED.map((field) => [field, plan[field]])) as Shared
-  const { trial, continues, startsFrom } = plan as Partial<Plan>
+  const { trial, launchedBy, continues, startsFrom } = plan as Partial<Plan>
   const flight: Flight = {
     status: 'running',
     output: null,
@@ -68,6 +68,7 @@ export function opening(plan: StoredPlan): EventOf<'flight.started'> {
     ...shared,
     ...(format > 1 && { format, rounds: 1, data: null }),
     ...(continues && { continues }),
+    ...(launchedBy && { launchedBy }),
     ...(trial && { trial }),
     ...(startsFrom && { startsFrom }),
     endedAt: null,

@@ -69,6 +69,7 @@ export async function receiptOf(flight: Flight, planHash: string): Promise<Recei
     format,
     flightId: flight.id,
     tenant: flight.tenant,
+    ...(flight.launchedBy && { launchedBy: flight.launchedBy }),
     topologyId: flight.topologyId,
     topologyVersion: flight.topologyVersion,
     forkedFrom: flight.forkedFrom,

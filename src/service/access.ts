@@ -1,12 +1,11 @@
-import { DEFAULT_TENANT, type Key, type Scope } from '../contract/keys.ts'
+import { DEFAULT_TENANT, NO_LIMITS, type Scope } from '../contract/keys.ts'
 import { Problem } from '../contract/problem.ts'
-import { findKey, OPERATOR_ID } from '../store/keys.ts'
-import type { Snapshot } from '../store/revisions.ts'
+import { findKey, type KeyHolder, OPERATOR_ID } from '../store/keys.ts'
 import { hashText, randomHex } from '../util/hash.ts'
 import type { Deps } from './deps.ts'
 
 /** Who is calling. The tenant comes from the key and from nothing else. */
-export interface Principal extends Snapshot, Pick<Key, 'id' | 'scope' | 'name' | 'issuer'> {
+export interface Principal extends KeyHolder {
   /** True only of `ADMIN_KEY`. */
   isOperator: boolean
 }
@@ -17,6 +16,9 @@ const OPERATOR: Principal = {
   scope: 'admin',
   name: OPERATOR_ID,
   issuer: null,
+  limits: NO_LIMITS,
+  isCapped: false,
+  lastUsedAt: null,
   isOperator: true,
 }
 
@@ -62,9 +64,28 @@ export async function authenticate(
   // Hashes are compared, so the time that a comparison takes says nothing about the key.
   const hash = await hashSecret(deps, bearer)
   if (hash === (await hashSecret(deps, config.adminKey))) return OPERATOR
-  const key = await findKey(db, hash)
+  const key = await findKey(db, { hash })
   if (!key) throw new Problem('unauthorized', 'This key is unknown, or has been revoked.')
+  if (hasExpired(key))
+    throw new Problem('unauthorized', `This key expired at ${key.limits.expiresAt}.`)
   return { ...key, isOperator: false }
+}
+
+/** A key as it stands now, for work that goes on in its name. Undefined once it is revoked or expired. */
+export async function principalOf({ db }: Deps, id: string): Promise<Principal | undefined> {
+  if (id === OPERATOR_ID) return OPERATOR
+  const key = await findKey(db, { id })
+  return key && !hasExpired(key) ? { ...key, isOperator: false } : undefined
+}
+
+function hasExpired({ limits: { expiresAt } }: KeyHolder): boolean {
+  return expiresAt !== null && Date.parse(expiresAt) <= Date.now()
+}
+
+/** The tenant that a request means: its caller's own, unless `ADMIN_KEY` names another. */
+export function tenantFor(principal: Principal, asked: string | null | undefined): string {
+  if (!asked || asked === principal.tenant || principal.isOperator) return asked ?? principal.tenant
+  throw new Problem('forbidden', 'Only ADMIN_KEY may name another tenant.')
 }
 
 export function may({ scope }: Principal, needed: Scope): boolean {

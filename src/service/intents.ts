@@ -12,7 +12,6 @@ import {
 import type { StoredTopology } from '../contract/topology.ts'
 import { loadCatalog } from '../store/catalog.ts'
 import { findFlight } from '../store/flights.ts'
-import type { Snapshot } from '../store/revisions.ts'
 import { type Lender, loadPlan } from '../store/sources.ts'
 import { keyOf, liveTopologyIds } from '../store/topologies.ts'
 import { choicesOf, withChoices } from '../topology/choices.ts'
@@ -26,6 +25,7 @@ import { requested, route } from '../topology/route.ts'
 import { ultraSourceMode } from '../topology/source-modes.ts'
 import { upgrade } from '../topology/upgrade.ts'
 import { quote, suggest } from '../util/suggest.ts'
+import type { Principal } from './access.ts'
 import { deploymentFor } from './deployment.ts'
 import type { Deps } from './deps.ts'
 import { checkEarlierWork } from './earlier-work.ts'
@@ -39,6 +39,7 @@ import {
   type Shape,
   shapeOf,
 } from './follow-up.ts'
+import { withFixedSquad } from './key-limits.ts'
 import { routesOf } from './settings.ts'
 import { onceEnded, storedFlight } from './stored.ts'
 
@@ -55,14 +56,14 @@ export interface Prepared {
 export interface Intent {
   /** Two requests under one idempotency key must have equal ones. */
   identity: unknown[]
-  prepare(deps: Deps, at: Snapshot): Promise<Prepared>
+  prepare(deps: Deps, at: Principal): Promise<Prepared>
 }
 
 type StageByName = Omit<Stage, 'topology'> & { id: string }
 
 async function prepare(
   deps: Deps,
-  at: Snapshot,
+  at: Principal,
   asked: Order,
   chosen: Shape,
   previous: Previous | undefined,
@@ -122,7 +123,7 @@ export function flightIntent(body: unknown, fieldNames?: FieldNames): Intent {
   return {
     identity: ['flight', body],
     prepare: async (deps, at) => {
-      const { topologyId, ...order } = parse(FlightRequest, body)
+      const { topologyId, ...order } = withFixedSquad(at, parse(FlightRequest, body))
       const previous = await loadPrevious(deps, at.tenant, order.continues)
       if (previous && (topologyId ?? previous.plan.topologyId) === previous.plan.topologyId)
         return prepare(deps, at, order, shapeOf(previous), previous, fieldNames)
@@ -174,7 +175,7 @@ export function ultraIntent(body: unknown): Intent {
   return {
     identity: ['ultra', body],
     prepare: async (deps, at) => {
-      const { topology, ...order } = parse(UltraRequest, body)
+      const { topology, ...order } = withFixedSquad(at, parse(UltraRequest, body))
       const previous = await loadPrevious(deps, at.tenant, order.continues)
       const topologyId = plannerId(topology ?? 'duel')
       const reason = `Ultra plans with ${topologyId} by default.`

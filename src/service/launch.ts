@@ -12,6 +12,7 @@ import { planLine, toChunks } from '../flight-log/chunks.ts'
 import { opening } from '../flight-log/opening.ts'
 import { log, logError } from '../logger.ts'
 import { discardBlobs } from '../store/blobs.ts'
+import { UnseenCap } from '../store/caps.ts'
 import { retryWrite } from '../store/db.ts'
 import { findFlight } from '../store/flights.ts'
 import { hashLargeJson } from '../store/json-hash.ts'
@@ -24,6 +25,7 @@ import { liveEvents } from './events.ts'
 import { orStored, viewFlight } from './flights.ts'
 import { requireDiskSpace } from './health.ts'
 import type { Intent, Prepared } from './intents.ts'
+import { asKey } from './key-limits.ts'
 import { ask } from './objects.ts'
 
 /** A flight that D1 has accepted, and that will therefore end. Use one of the two methods. */
@@ -87,7 +89,7 @@ async function prepare(deps: Deps, principal: Principal, intent: Intent): Promis
   }
   checkPromptsFit(unflown)
   checkBudget(unflown)
-  return prepared
+  return asKey(deps, principal, prepared)
 }
 
 async function insert(
@@ -153,7 +155,11 @@ export async function launch(
   const idempotency =
     key === undefined ? undefined : { key, requestHash: await fingerprint(intent) }
   try {
-    return await insert(deps, principal, intent, idempotency)
+    return await insert(deps, principal, intent, idempotency).catch((error) => {
+      // The cap is newer than the reading of the key, or the key is `ADMIN_KEY`, which is not read.
+      if (!(error instanceof UnseenCap)) throw error
+      return insert(deps, { ...principal, isCapped: true }, intent, idempotency)
+    })
   } catch (error) {
     // A repeat gets the first flight whatever stopped this one: the key, the rate, a changed topology.
     const first = idempotency && (await findLaunch(deps.db, tenant, idempotency.key))

@@ -38,6 +38,7 @@ function summaryOf(row: FlightRow): FlightSummary {
     ultra,
     unchecked,
     trial,
+    launchedBy,
     ...shown
   } = row
   return {
@@ -46,6 +47,7 @@ function summaryOf(row: FlightRow): FlightSummary {
     ...(forkedFrom && { forkedFrom }),
     ...(ultra && { ultra }),
     ...(unchecked && { unchecked }),
+    ...(launchedBy && { launchedBy }),
     ...(trial && { trial }),
     // D1 is not written while a flight runs, so until it ends only the flight itself knows.
     usage: row.usage ?? { ...UNKNOWN_USAGE, partial: true },

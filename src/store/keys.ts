@@ -1,9 +1,11 @@
 import { and, desc, eq, gt, isNotNull, isNull, lt, or, type SQL, sql } from 'drizzle-orm'
+import { alias } from 'drizzle-orm/sqlite-core'
 import type { Page, PageQuery } from '../contract/fields.ts'
-import type { Key } from '../contract/keys.ts'
+import type { Key, KeyLimits } from '../contract/keys.ts'
 import type { PublicKey } from '../contract/receipt.ts'
 import { iso } from '../util/ids.ts'
-import { type Db, toPage } from './db.ts'
+import { capColumns, capOf, hasCap, limitOf, setCap } from './caps.ts'
+import { type Db, type Statement, toPage } from './db.ts'
 import { revise, type Snapshot } from './revisions.ts'
 import { keys, receiptKeys, revisions, tickets } from './schema.ts'
 
@@ -25,33 +27,94 @@ function isLive(): SQL | undefined {
   )
 }
 
-/** Guards a statement, so that it does nothing once the key with this id has been revoked. */
+/** The key whose limits a key has: itself, or a sign-in's issuer. `ADMIN_KEY` has no row, and no limits. */
+const owners = alias(keys, 'owners')
+const OWNER_ID = sql`coalesce(${keys.issuer}, ${keys.id})`
+const isOwner = eq(owners.id, OWNER_ID)
+
+/** Guards a statement, so that it does nothing once the key with this id is revoked or expired. */
 export function whileKeyLives(id: string): SQL {
-  return sql`(${id} = ${OPERATOR_ID} or exists (select 1 from ${keys} where ${and(eq(keys.id, id), isLive())}))`
+  const hasExpired = sql`exists (select 1 from ${keys} as owners where ${isOwner} and ${owners.expiresAt} <= ${Date.now()})`
+  return sql`(${id} = ${OPERATOR_ID} or exists (select 1 from ${keys} where ${and(eq(keys.id, id), isLive())} and not ${hasExpired}))`
 }
 
-type KeyRow = typeof keys.$inferSelect
+const isoOrNull = (time: number | null): string | null => (time === null ? null : iso(time))
 
-function keyOf({ id, tenant, scope, name, issuer, createdAt }: KeyRow): Key {
-  return { id, tenant, scope, name, issuer, createdAt: iso(createdAt) }
+const IDENTITY = {
+  id: keys.id,
+  tenant: keys.tenant,
+  scope: keys.scope,
+  name: keys.name,
+  issuer: keys.issuer,
+  lastUsedAt: keys.lastUsedAt,
+}
+const OWNER_LIMITS = { models: owners.models, squad: owners.squad, expiresAt: owners.expiresAt }
+
+/** All that a request needs of its key and its tenant, from one row. */
+export interface KeyHolder extends Snapshot, Pick<Key, 'id' | 'scope' | 'name' | 'issuer'> {
+  limits: KeyLimits
+  /** Whether the key or its tenant had a cap when this was read. A launch's insert checks again. */
+  isCapped: boolean
+  lastUsedAt: number | null
 }
 
-export async function insertKey(db: Db, row: KeyRow): Promise<Key> {
-  await db.batch([db.insert(keys).values(row), revise(db, row.tenant)])
-  return keyOf(row)
-}
-
-export function findKey(
+/** An expired key is found too, so that its holder can be told why it is refused. */
+export async function findKey(
   db: Db,
-  hash: string,
-): Promise<(Omit<Key, 'createdAt'> & Snapshot) | undefined> {
-  const { id, tenant, scope, name, issuer } = keys
-  return db
-    .select({ id, tenant, scope, name, issuer, revision: revisions.revision })
+  by: { hash: string } | { id: string },
+): Promise<KeyHolder | undefined> {
+  const row = await db
+    .select({
+      ...IDENTITY,
+      ...OWNER_LIMITS,
+      monthlyBudgetUsd: limitOf(keys.tenant, OWNER_ID),
+      isCapped: hasCap(keys.tenant, OWNER_ID),
+      revision: revisions.revision,
+    })
     .from(keys)
-    .innerJoin(revisions, eq(revisions.tenant, tenant))
-    .where(and(eq(keys.hash, hash), isLive()))
+    .innerJoin(revisions, eq(revisions.tenant, keys.tenant))
+    .leftJoin(owners, isOwner)
+    .where(and('hash' in by ? eq(keys.hash, by.hash) : eq(keys.id, by.id), isLive()))
     .get()
+  if (!row) return undefined
+  const { monthlyBudgetUsd, models, squad, expiresAt, ...holder } = row
+  return { ...holder, limits: { monthlyBudgetUsd, models, squad, expiresAt: isoOrNull(expiresAt) } }
+}
+
+/** Newest first. Expired keys are among them, since they can be given more time. */
+async function selectKeys(db: Db, which: SQL | undefined, most: number): Promise<Key[]> {
+  const rows = await db
+    .select({
+      ...IDENTITY,
+      ...OWNER_LIMITS,
+      createdAt: keys.createdAt,
+      cap: capColumns(keys.tenant, OWNER_ID),
+    })
+    .from(keys)
+    .leftJoin(owners, isOwner)
+    .where(and(which, isLive()))
+    .orderBy(desc(keys.id))
+    .limit(most)
+  return rows.map(({ cap, ...row }) => ({
+    ...row,
+    createdAt: iso(row.createdAt),
+    lastUsedAt: isoOrNull(row.lastUsedAt),
+    expiresAt: isoOrNull(row.expiresAt),
+    ...capOf(cap),
+  }))
+}
+
+/** With no tenant, the key may be anybody's. */
+function isKey(tenant: string | undefined, id: string): SQL | undefined {
+  return and(eq(keys.id, id), tenant === undefined ? undefined : eq(keys.tenant, tenant))
+}
+
+export async function readKey(
+  db: Db,
+  tenant: string | undefined,
+  id: string,
+): Promise<Key | undefined> {
+  return (await selectKeys(db, isKey(tenant, id), 1))[0]
 }
 
 export async function listKeys(
@@ -59,19 +122,51 @@ export async function listKeys(
   tenant: string,
   { cursor, limit }: PageQuery,
 ): Promise<Page<Key>> {
-  const rows = await db
-    .select()
-    .from(keys)
-    .where(and(eq(keys.tenant, tenant), isLive(), cursor ? lt(keys.id, cursor) : undefined))
-    .orderBy(desc(keys.id))
-    .limit(limit + 1)
-  return toPage(rows, limit, ({ id }) => id, keyOf)
+  const which = and(eq(keys.tenant, tenant), cursor ? lt(keys.id, cursor) : undefined)
+  return toPage(
+    await selectKeys(db, which, limit + 1),
+    limit,
+    ({ id }) => id,
+    (key) => key,
+  )
 }
 
-/** Its sign-ins go with it. With no tenant, the key may be anybody's. False if there was none. */
+/** Sets the limits that are given, and leaves the others as they are. */
+function setLimits(
+  db: Db,
+  { tenant, id }: Pick<Key, 'tenant' | 'id'>,
+  { monthlyBudgetUsd, models, squad, expiresAt }: Partial<KeyLimits>,
+): Statement[] {
+  const time = typeof expiresAt === 'string' ? Date.parse(expiresAt) : expiresAt
+  return [
+    db.update(keys).set({ tenant, models, squad, expiresAt: time }).where(eq(keys.id, id)),
+    ...(monthlyBudgetUsd === undefined ? [] : [setCap(db, tenant, id, monthlyBudgetUsd)]),
+  ]
+}
+
+export async function insertKey(
+  db: Db,
+  row: typeof keys.$inferInsert,
+  limits: Partial<KeyLimits>,
+): Promise<void> {
+  await db.batch([
+    db.insert(keys).values(row),
+    ...setLimits(db, row, limits),
+    revise(db, row.tenant),
+  ])
+}
+
+export async function updateKey(db: Db, key: Key, limits: Partial<KeyLimits>): Promise<void> {
+  await db.batch([revise(db, key.tenant), ...setLimits(db, key, limits)])
+}
+
+export async function markKeyUsed(db: Db, id: string, lastUsedAt: number): Promise<void> {
+  await db.update(keys).set({ lastUsedAt }).where(eq(keys.id, id))
+}
+
+/** Its sign-ins go with it. Its cap stays, for its flights in the air. False if there was none. */
 export async function deleteKey(db: Db, tenant: string | undefined, id: string): Promise<boolean> {
-  const isIt = and(eq(keys.id, id), tenant === undefined ? undefined : eq(keys.tenant, tenant))
-  const row = await db.select().from(keys).where(isIt).get()
+  const row = await db.select().from(keys).where(isKey(tenant, id)).get()
   if (!row) return false
   const withSignIns = and(eq(keys.tenant, row.tenant), or(eq(keys.id, id), eq(keys.issuer, id)))
   await db.batch([db.delete(keys).where(withSignIns), revise(db, row.tenant)])

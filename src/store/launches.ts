@@ -1,12 +1,14 @@
 import { and, eq, sql } from 'drizzle-orm'
+import type { Plan } from '../contract/plan.ts'
 import { Problem } from '../contract/problem.ts'
 import type { LoggedPlan } from '../flight-log/chunks.ts'
 import { titleOf } from '../flight-log/opening.ts'
 import { BLOB_GONE } from './blobs.ts'
+import { failIfCapped, UnseenCap } from './caps.ts'
 import { type Db, violates } from './db.ts'
 import { tagKeysOf } from './flights.ts'
 import { sharePatches } from './patches.ts'
-import { chunks, flights, launchWindows, PARTS, RATE_CHECK } from './schema.ts'
+import { chunks, flights, launchWindows, PARTS, RATE_CHECK, RESERVED_CHECK } from './schema.ts'
 import { holdSources } from './sources.ts'
 
 const MINUTE = 60_000
@@ -34,6 +36,7 @@ export async function insertFlight(
   const minute = Math.floor(createdAt / MINUTE)
   const window = launchWindows
   const continues = plan.format === 1 ? undefined : plan.continues
+  const { launchedBy, capped } = plan as Partial<Plan>
   const lender = plan.forkedFrom ?? continues
   try {
     await db.batch([
@@ -52,6 +55,7 @@ export async function insertFlight(
         },
         ...tagKeysOf(plan),
         continues,
+        launchedBy,
         forkedFrom: plan.forkedFrom,
         ultra: plan.nodes.some(({ phase }) => phase) || null,
         trial: plan.format === 1 ? undefined : plan.trial,
@@ -75,10 +79,12 @@ export async function insertFlight(
       ...opening.map((body, chunk) =>
         db.insert(chunks).values({ flightId: id, part: PARTS.opening, chunk, body }),
       ),
+      ...(launchedBy && !capped ? [failIfCapped(db, tenant, launchedBy.keyId)] : []),
       ...holdSources(db, logged),
       ...(lender ? sharePatches(db, lender, id, patches) : []),
     ])
   } catch (error) {
+    if (violates(error, RESERVED_CHECK)) throw new UnseenCap()
     if (violates(error, BLOB_GONE))
       throw new Problem('not_found', 'The earlier flight was deleted during this launch.')
     if (!violates(error, RATE_CHECK)) throw error

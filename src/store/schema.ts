@@ -12,6 +12,7 @@ import {
 import type { FlightStatus, Verdict, Wait } from '../contract/flight.ts'
 import { DEFAULT_TENANT, type Scope } from '../contract/keys.ts'
 import type { Failure } from '../contract/node.ts'
+import type { Launcher } from '../contract/plan.ts'
 import type { PublicKey } from '../contract/receipt.ts'
 import type { Tags } from '../contract/settings.ts'
 import type {
@@ -97,6 +98,11 @@ export const keys = sqliteTable(
     createdAt: integer('created_at').notNull(),
     /** Set only on a console sign-in: the id of the key that it stands for, and ends with. */
     issuer: text('issuer'),
+    // A sign-in has none of these three, and takes its issuer's. A key's cap is in `caps`.
+    models: text('models_json', { mode: 'json' }).$type<string[]>(),
+    squad: text('squad'),
+    expiresAt: integer('expires_at'),
+    lastUsedAt: integer('last_used_at'),
   },
   (table) => [
     index('keys_tenant').on(table.tenant, table.id),
@@ -174,6 +180,7 @@ export const flights = sqliteTable(
     ultra: integer('ultra', { mode: 'boolean' }),
     unchecked: integer('unchecked', { mode: 'boolean' }),
     trial: text('trial'),
+    launchedBy: text('launched_by_json', { mode: 'json' }).$type<Launcher>(),
   },
   (table) => [
     index('flights_tenant').on(table.tenant, table.id),
@@ -255,6 +262,18 @@ export const waits = sqliteTable(
   ],
 )
 
+export const USAGE_KEY = [
+  'tenant',
+  'day',
+  'squad',
+  'project',
+  'topologyId',
+  'model',
+  'keyId',
+  'label',
+  'priority',
+] as const
+
 /** Totals by day, which outlive their flights. An empty text stands for "none" in the key. */
 export const usage = sqliteTable(
   'usage',
@@ -282,11 +301,60 @@ export const usage = sqliteTable(
     // What filters and groups compare, as in `flights`.
     squadKey: text('squad_key').notNull().default(''),
     projectKey: text('project_key').notNull().default(''),
+    label: text('label').notNull().default(''),
+    labelKey: text('label_key').notNull().default(''),
+    priority: text('priority').notNull().default(''),
+    keyId: text('key_id').notNull().default(''),
+    /** Kept here, since a revoked key has no row. */
+    keyName: text('key_name').notNull().default(''),
   },
   (table) => [
-    primaryKey({
-      columns: [table.tenant, table.day, table.squad, table.project, table.topologyId, table.model],
-    }),
+    primaryKey({ columns: [table.tenant, ...USAGE_KEY.slice(1).map((field) => table[field])] }),
+  ],
+)
+
+/** Monthly caps. That of a whole tenant has the key id `*`. */
+export const caps = sqliteTable(
+  'caps',
+  {
+    tenant: text('tenant').notNull(),
+    keyId: text('key_id').notNull(),
+    monthlyUsd: real('monthly_usd').notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.tenant, table.keyId] })],
+)
+
+/** The cost in `usage`, by month and key, so that checking a cap reads few rows. */
+export const spend = sqliteTable(
+  'spend',
+  {
+    tenant: text('tenant').notNull(),
+    month: text('month').notNull(),
+    keyId: text('key_id').notNull(),
+    spentUsd: real('spent_usd').notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.tenant, table.month, table.keyId] })],
+)
+
+export const RESERVED_CHECK = 'reserved_within_cap'
+
+/** What unfinished flights have spent and reserved, as far as they have said. */
+export const openSpend = sqliteTable(
+  'open_spend',
+  {
+    flightId: text('flight_id').primaryKey(),
+    tenant: text('tenant').notNull(),
+    keyId: text('key_id').notNull(),
+    /** The month of `spent_usd`. What it spent in earlier ones is only in its lines. */
+    month: text('month').notNull(),
+    spentUsd: real('spent_usd').notNull(),
+    reservedUsd: real('reserved_usd').notNull(),
+    /** Its rows of `usage`. */
+    lines: text('lines_json').notNull(),
+  },
+  (table) => [
+    index('open_spend_key').on(table.tenant, table.keyId),
+    check(RESERVED_CHECK, sql`reserved_usd >= 0`),
   ],
 )
 

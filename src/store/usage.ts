@@ -1,4 +1,4 @@
-import { and, eq, gte, lte, min, sql } from 'drizzle-orm'
+import { and, eq, getTableColumns, gte, lte, min, type SQL, sql } from 'drizzle-orm'
 import type * as z from 'zod'
 import type { Page } from '../contract/fields.ts'
 import type { Flight } from '../contract/flight.ts'
@@ -13,62 +13,61 @@ import {
   type UsageRow,
 } from '../contract/usage.ts'
 import { type Db, type Statement, toPage, whileUnfinished } from './db.ts'
-import { usage } from './schema.ts'
+import { openSpend, spend, USAGE_KEY, usage } from './schema.ts'
+import { TOTALS, type Total, usageLines } from './usage-lines.ts'
 
-/** For each way to group: the field that a row shows, and the column that makes two rows one. */
+/** For each way to group: the fields that a row shows, and the column that makes two rows one. */
 const DIMENSIONS = {
-  day: { field: 'day', key: usage.day },
-  squad: { field: 'squad', key: usage.squadKey },
-  project: { field: 'project', key: usage.projectKey },
-  topology: { field: 'topologyId', key: usage.topologyId },
-  model: { field: 'model', key: usage.model },
+  day: { fields: ['day'], key: usage.day },
+  squad: { fields: ['squad'], key: usage.squadKey },
+  project: { fields: ['project'], key: usage.projectKey },
+  topology: { fields: ['topologyId'], key: usage.topologyId },
+  model: { fields: ['model'], key: usage.model },
+  key: { fields: ['keyId', 'keyName'], key: usage.keyId },
+  label: { fields: ['label'], key: usage.labelKey },
+  priority: { fields: ['priority'], key: usage.priority },
 } as const
-
-/** What one call adds to each total, in the order of the table's columns. */
-const MEASURES = {
-  calls: () => 1,
-  inputTokens: (call) => call.inputTokens ?? 0,
-  outputTokens: (call) => call.outputTokens ?? 0,
-  cacheReadTokens: (call) => call.cacheReadTokens ?? 0,
-  cacheWriteTokens: (call) => call.cacheWriteTokens ?? 0,
-  costUsd: (call) => call.costUsd ?? 0,
-  uncountedCalls: (call) => Number(call.inputTokens === null && !call.partial),
-  unpricedCalls: (call) => Number(call.costUsd === null && !call.partial),
-  estimatedCalls: (call) => Number(call.estimated),
-  partialCalls: (call) => Number(call.partial),
-} satisfies Record<string, (call: Usage) => number>
-
-type Total = keyof typeof MEASURES | 'flights' | 'distinctFlights'
-const TOTALS = ['flights', 'distinctFlights', ...Object.keys(MEASURES)] as Total[]
 
 function forTotals<T>(value: (total: Total) => T): Record<Total, T> {
   return Object.fromEntries(TOTALS.map((total) => [total, value(total)])) as Record<Total, T>
 }
 
+const COLUMNS = Object.entries(getTableColumns(usage))
+const COLUMN_NAMES = sql.raw(COLUMNS.map(([, { name }]) => name).join(', '))
+
+/** The columns of `usage`, from the JSON of a `UsageLine` that is named `value`. */
+const LINE_COLUMNS = sql.raw(COLUMNS.map(([field]) => `value ->> '${field}'`).join(', '))
+
 const ADD_TO_ROW = {
-  target: [usage.tenant, usage.day, usage.squad, usage.project, usage.topologyId, usage.model],
+  target: USAGE_KEY.map((field) => usage[field]),
   set: forTotals((total) => sql.raw(`${usage[total].name} + excluded.${usage[total].name}`)),
 }
 
-/** Adds an ended flight to the totals of the day on which it ended. For the closing batch. */
+/** Moves an ended flight from what is in the air to the totals. For the closing batch. */
 export function addUsage(db: Db, flight: Flight): Statement[] {
-  const byModel = Map.groupBy(
-    flight.nodes.flatMap(({ actor, attempts }) => (actor === 'command' ? [] : attempts)),
-    ({ model }) => model,
-  )
-  if (byModel.size === 0) byModel.set('', [])
-  const tags = [flight.squad ?? '', flight.project ?? '']
-  const key = [flight.tenant, flight.endedAt?.slice(0, 10), ...tags, flight.topologyId]
-  return Array.from(byModel, ([model, attempts], at) => {
-    const sums = Object.values(MEASURES).map((measure) =>
-      attempts.reduce((sum, attempt) => sum + measure(attempt.usage), 0),
-    )
-    const values = [...key, model, 1, Number(at === 0), ...sums, ...tags.map(tagKey)].map(
-      (value) => sql`${value}`,
-    )
-    const row = sql`select ${sql.join(values, sql`, `)} where ${whileUnfinished(flight)}`
-    return db.insert(usage).select(row).onConflictDoUpdate(ADD_TO_ROW)
-  })
+  const lines = sql`json_each(${JSON.stringify(usageLines(flight))}) where ${whileUnfinished(flight)}`
+  return [
+    db
+      .insert(usage)
+      .select(sql`select ${LINE_COLUMNS} from ${lines}`)
+      .onConflictDoUpdate(ADD_TO_ROW),
+    db
+      .insert(spend)
+      .select(
+        sql`select value ->> 'tenant', substr(value ->> 'day', 1, 7), value ->> 'keyId', value ->> 'costUsd' from ${lines} and value ->> 'costUsd' > 0`,
+      )
+      .onConflictDoUpdate({
+        target: [spend.tenant, spend.month, spend.keyId],
+        set: { spentUsd: sql`spent_usd + excluded.spent_usd` },
+      }),
+    db.delete(openSpend).where(eq(openSpend.flightId, flight.id)),
+  ]
+}
+
+/** Stands in for the table in a query: its rows, and those of the tenant's flights in the air. */
+function withOpenFlights(tenant: string): SQL {
+  return sql`(select ${COLUMN_NAMES} from usage where tenant = ${tenant}
+    union all select ${LINE_COLUMNS} from open_spend, json_each(lines_json) where tenant = ${tenant}) as usage`
 }
 
 function usageRowOf(sums: Record<Total, number>, byModel: boolean): UsageRow {
@@ -92,24 +91,28 @@ export async function queryUsage(
   tenant: string,
   query: z.output<typeof UsageQuery>,
 ): Promise<Page<UsageRow>> {
-  const { from, to, squad, project, topologyId, model, cursor, limit } = query
+  const { from, to, squad, project, label, priority, keyId, topologyId, model, cursor, limit } =
+    query
   const by = [...new Set(query.by)].map((dimension) => DIMENSIONS[dimension])
   const columns = by.map(({ key }) => key)
+  const fields = by.flatMap((dimension) => dimension.fields)
   const offset = Number(cursor ?? 0)
   const rows = await db
     .select({
       // A tag that was spelled in several ways is shown in the one that sorts first.
-      group: Object.fromEntries(by.map(({ field }) => [field, min(usage[field])])),
+      group: Object.fromEntries(fields.map((field) => [field, min(usage[field])])),
       sums: forTotals((total) => sql<number>`sum(${usage[total]})`),
     })
-    .from(usage)
+    .from(withOpenFlights(tenant))
     .where(
       and(
-        eq(usage.tenant, tenant),
         from ? gte(usage.day, from) : undefined,
         to ? lte(usage.day, to) : undefined,
         squad ? eq(usage.squadKey, tagKey(squad)) : undefined,
         project ? eq(usage.projectKey, tagKey(project)) : undefined,
+        label ? eq(usage.labelKey, tagKey(label)) : undefined,
+        priority ? eq(usage.priority, priority) : undefined,
+        keyId ? eq(usage.keyId, keyId) : undefined,
         topologyId ? eq(usage.topologyId, topologyId) : undefined,
         model === undefined ? undefined : eq(usage.model, model),
       ),
@@ -123,7 +126,7 @@ export async function queryUsage(
     limit,
     () => `${offset + limit}`,
     ({ group, sums }) => ({
-      ...Object.fromEntries(by.map(({ field }) => [field, group[field] || null])),
+      ...Object.fromEntries(fields.map((field) => [field, group[field] || null])),
       ...usageRowOf(sums, query.by.includes('model') || model !== undefined),
     }),
   )

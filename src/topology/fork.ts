@@ -1,7 +1,7 @@
 import type * as z from 'zod'
 import type { Flight } from '../contract/flight.ts'
 import type { Plan } from '../contract/plan.ts'
-import { isPrompted, type PlanNode } from '../contract/plan-node.ts'
+import { isPrompted, type PlanGraph, type PlanNode } from '../contract/plan-node.ts'
 import { Problem } from '../contract/problem.ts'
 import type { ForkRequest } from '../contract/requests.ts'
 import { findNode } from '../flight-log/node-index.ts'
@@ -63,6 +63,12 @@ function startOf(flight: Flight, from: string | undefined): string | undefined {
   return (runs.find(({ status }) => status !== 'skipped') ?? runs.at(-1) ?? named).nodeId
 }
 
+/** All but those whose results a fork keeps. A later round can run even those again. */
+export function nodesThatMayRun({ nodes, rounds }: PlanGraph, reuse?: Reuse): PlanNode[] {
+  const kept = new Set(rounds > 1 ? [] : reuse?.kept.map(({ nodeId }) => nodeId))
+  return unfold({ nodes: nodes.filter(({ nodeId }) => !kept.has(nodeId)) })
+}
+
 /** A new plan from an ended flight's, with the results that it need not pay for again. */
 export function compileFork(
   plan: Plan,
@@ -109,13 +115,10 @@ export function compileFork(
   })
 
   const budgetUsd = order.budgetUsd ?? plan.budgetUsd
-  const kept = new Set(reuse.kept.map(({ nodeId }) => nodeId))
-  const mayRun =
-    plan.rounds > 1 ? rebound.nodes : rebound.nodes.filter(({ nodeId }) => !kept.has(nodeId))
-  const running = unfold({ nodes: mayRun })
+  const running = nodesThatMayRun(rebound, reuse)
   const { simulated } = preflight(running, budgetUsd !== null, deployment, faults)
   // What a simulated follow-up saw of earlier flights may be simulated too, and every node sees it again.
-  const keepsWork = kept.size > 0 || (plan.simulated && plan.earlier !== undefined)
+  const keepsWork = reuse.kept.length > 0 || (plan.simulated && plan.earlier !== undefined)
   if (keepsWork && running.some(takesBinding) && simulated !== plan.simulated) {
     faults.add(
       'simulator_mixed',

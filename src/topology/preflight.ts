@@ -15,12 +15,30 @@ import type { Faults } from './faults.ts'
 import { sourceWarnings } from './source-modes.ts'
 import { toolFault } from './tool-names.ts'
 
-function checkModel(
-  node: ModelNode,
-  budgeted: boolean,
-  deployment: Deployment,
+const WAYS_OUT = { budget: 'Drop budgetUsd', cap: 'Launch with no cap on the key or its tenant' }
+
+/** Refuses whatever could spend unseen. */
+export function checkPriced(
+  nodes: PlanNode[],
+  ceiling: keyof typeof WAYS_OUT,
+  { isPriced }: Deployment,
   faults: Faults,
 ): void {
+  const therefore = `so a ${ceiling} cannot be kept. ${WAYS_OUT[ceiling]}`
+  for (const node of nodes) {
+    if (node.actor === 'agent') {
+      const message = `An agent fills ${quote(node.seat)}. Its spend cannot be seen, ${therefore}.`
+      faults.add('unpriced_model', ['seats', node.seat], message)
+    }
+    if (node.actor !== 'model') continue
+    for (const model of [node.model, ...node.fallbacks].filter((name) => !isPriced(name))) {
+      const message = `${quote(model)} has no known price, ${therefore}, or have the operator add its price in PROVIDERS.`
+      faults.add('unpriced_model', ['seats', node.seat], message)
+    }
+  }
+}
+
+function checkModel(node: ModelNode, deployment: Deployment, faults: Faults): void {
   const path = ['seats', node.seat]
   for (const model of [node.model, ...node.fallbacks]) {
     if (!deployment.providers.includes(providerOf(model))) {
@@ -30,22 +48,11 @@ function checkModel(
         path,
         `${quote(model)} is not provider/model with a configured provider (${configured}). The operator adds one with its API key, or in PROVIDERS.`,
       )
-    } else if (budgeted && !deployment.isPriced(model)) {
-      faults.add(
-        'unpriced_model',
-        path,
-        `${quote(model)} has no known price, so a budget cannot be kept. Drop budgetUsd, or have the operator add its price in PROVIDERS.`,
-      )
     }
   }
 }
 
-function checkAgent(
-  node: AgentNode | CommandNode,
-  budgeted: boolean,
-  deployment: Deployment,
-  faults: Faults,
-): void {
+function checkAgent(node: AgentNode | CommandNode, deployment: Deployment, faults: Faults): void {
   const path = ['seats', node.seat]
   if (!deployment.hasRunners) {
     faults.add(
@@ -59,13 +66,6 @@ function checkAgent(
       'invalid',
       path,
       `An agent runs on host_seat, and ${quote(node.nodeId)} is set to ${node.target}. A node never moves to another target.`,
-    )
-  }
-  if (budgeted && node.actor === 'agent') {
-    faults.add(
-      'unpriced_model',
-      path,
-      `An agent fills ${quote(node.seat)}. Its spend cannot be seen, so a budget cannot be kept. Drop budgetUsd.`,
     )
   }
 }
@@ -114,11 +114,12 @@ export function preflight(
         'cloudflare_sandbox is not set up. Deploy with "npm run deploy -- --env sandbox", which needs Docker and the Workers Paid plan (docs/tools.md).',
       )
     }
-    if (node.actor === 'model') checkModel(node, budgeted, deployment, faults)
-    if (node.actor === 'agent' || node.actor === 'command')
-      checkAgent(node, budgeted, deployment, faults)
+    if (node.actor === 'model') checkModel(node, deployment, faults)
+    if (node.actor === 'agent' || node.actor === 'command') checkAgent(node, deployment, faults)
     if (node.actor === 'model') checkTools(node, deployment, faults)
   }
+  // A model of an unknown provider has no price either, and that fault says more.
+  if (budgeted && faults.isEmpty) checkPriced(nodes, 'budget', deployment, faults)
   const simulated = deployment.simulated && nodes.some(({ actor }) => actor === 'model')
   if (simulated && nodes.some(({ actor }) => actor === 'agent')) {
     faults.add(

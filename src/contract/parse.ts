@@ -28,6 +28,11 @@ const wording: z.core.$ZodErrorMap = (issue) => {
   if (issue.code === 'invalid_value') {
     return `${quote(issue.input)} is not allowed here. ${suggest(issue.input, issue.values.map(String))}`
   }
+  if (issue.code === 'too_small' && issue.origin === 'number')
+    return `It must be ${issue.inclusive ? 'at least' : 'more than'} ${issue.minimum}.`
+  if (issue.code === 'too_big' && issue.origin === 'number')
+    return `It must be ${issue.inclusive ? 'at most' : 'less than'} ${issue.maximum}.`
+  if (issue.code === 'invalid_type' && issue.expected === 'int') return 'It must be a whole number.'
   return undefined
 }
 

@@ -15,6 +15,8 @@ export interface ArmCost {
   name: string
   /** Over the same tasks for every arm. Null if any part of it is unknown. */
   costUsd: number | null
+  /** Its share of the tasks passed. Arms that pass none are equal, and none is worth using. */
+  quality?: number | null
 }
 
 export interface Evidence<T extends Tally> {
@@ -124,7 +126,7 @@ function bestArms(arms: ArmCost[], comparisons: Compared<Tally>[]): ArmCost[] | 
 /** An unknown cost may be the lowest, so among equals it leaves no cheapest. */
 function cheapest(best: ArmCost[]): string | null {
   if (best.length > 1 && best.some(({ costUsd }) => costUsd === null)) return null
-  return best[0]?.name ?? null
+  return best.find(({ quality }) => quality !== 0)?.name ?? null
 }
 
 /** Grows the trial, in the same shares of wins, ties and losses, until it would have a best arm. */

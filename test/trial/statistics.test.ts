@@ -157,3 +157,9 @@ describe('the tasks that would tell', () => {
     ])
   })
 })
+
+it('recommends none of arms that passed nothing', () => {
+  const arms = ['a', 'b'].map((name) => ({ name, costUsd: 0, quality: 0 }))
+  const tallies = [{ arm: 'b', against: 'a', wins: 0, ties: 200, losses: 0 }]
+  expect(conclude({ status: 'finished', plannedTasks: 200, arms, tallies }).recommended).toBe(null)
+})

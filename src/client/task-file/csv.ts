@@ -1,0 +1,78 @@
+import { CsvError, parse } from 'csv-parse/browser/esm/sync'
+import { type Entry, fieldOf, folded, malformed } from './fields.ts'
+
+const DELIMITERS = [',', ';', '\t', '|']
+
+/** No text file holds one, so it never splits a line. */
+const NO_DELIMITER = '\0'
+
+/** How far down the header may be, under titles and notes. */
+const HEADER_WITHIN = 30
+
+const UNCLOSED = 'A quote opens in this row and is not closed. Write a quote inside quotes as "".'
+
+/** The first line that names a task column, and the delimiter under which it does. */
+function findHeader(lines: string[]): { at: number; delimiter: string } {
+  const stated = /^"?sep=(.)/i.exec(lines[0] ?? '')?.[1]
+  for (const [at, line] of lines.slice(0, HEADER_WITHIN).entries()) {
+    const delimiter = [stated ?? [], DELIMITERS]
+      .flat()
+      .find((mark) => line.includes(mark) && line.split(mark).map(fieldOf).includes('task'))
+    if (delimiter) return { at, delimiter }
+    // In a lone column, a comma belongs to the task.
+    if (fieldOf(line) === 'task') return { at, delimiter: NO_DELIMITER }
+  }
+  throw malformed(1, 'No column is named "task". Start with a header, such as: id,task,expected')
+}
+
+function readRows(text: string, delimiter: string, first: number): [number, string[]][] {
+  const rows: [line: number, cells: string[]][] = []
+  let line = first
+  try {
+    parse(text, {
+      delimiter,
+      record_delimiter: '\n',
+      ltrim: true,
+      relax_column_count: true,
+      // For a typed row such as: How long is a 12" ruler?
+      relax_quotes: true,
+      on_record: (cells: string[], { lines }) => {
+        // Relaxed, a quote left open runs on to the next row's, and the two tasks would be one.
+        const ranOn = cells.find((cell) => /^".*\n/.test(cell))
+        if (ranOn && !text.includes(`"${ranOn.replaceAll('"', '""')}"`))
+          throw malformed(line, UNCLOSED)
+        rows.push([line, cells.map((cell) => cell.trim())])
+        line = first + lines
+        return null
+      },
+    })
+  } catch (error) {
+    if (!(error instanceof CsvError)) throw error
+    throw malformed(line, error.code === 'CSV_QUOTE_NOT_CLOSED' ? UNCLOSED : error.message)
+  }
+  return rows
+}
+
+/** `="007"` is how an export keeps a spreadsheet from dropping the zeros. */
+const unwrapped = (cell: string): string => /^="([^"]*)"$/.exec(cell)?.[1] ?? cell
+
+/** Every cell stays text, so `007` and `1.50` are expected as they were typed. */
+export function csvEntries(text: string): Entry[] {
+  const lines = text.split('\n')
+  const { at, delimiter } = findHeader(lines)
+  const rows = readRows(lines.slice(at).join('\n'), delimiter, at + 1)
+  const header = rows[0]?.[1] ?? []
+  const width = header.findLastIndex(Boolean) + 1
+  const isHeader = (cells: string[]): boolean =>
+    header.every((name, column) => folded(name) === folded(cells[column] ?? ''))
+  return rows
+    .filter(([, cells]) => cells.some(Boolean) && !isHeader(cells))
+    .map(([line, cells]) => {
+      if (cells.slice(width).some(Boolean)) {
+        const mark = JSON.stringify(delimiter)
+        throw malformed(line, `This row is longer than the header. Quote text that holds ${mark}.`)
+      }
+      const named = header.slice(0, width)
+      return { line, values: named.map((name, column) => [name, unwrapped(cells[column] ?? '')]) }
+    })
+}

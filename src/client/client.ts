@@ -2,7 +2,7 @@ import type { TenantChange, TenantSummary } from '../contract/caps.ts'
 import { settingEtag, type TopologyState, topologyEtag } from '../contract/etags.ts'
 import type { FlightEvent } from '../contract/events.ts'
 import type { Page, PageQuery } from '../contract/fields.ts'
-import type { DryRun, Flight, FlightSummary, OpenWait } from '../contract/flight.ts'
+import type { DryRun, Flight, FlightPage, OpenWait } from '../contract/flight.ts'
 import type { Key, KeyChange, KeyQuery, KeyRequest, Me, NewKey, Ticket } from '../contract/keys.ts'
 import { PATCH_TYPE, type PatchQuery, type StoredPatch } from '../contract/patch.ts'
 import type { StoredPlan } from '../contract/plan.ts'
@@ -136,7 +136,7 @@ export class FlightClient {
     return this.#json('GET', at('flights', id), { query, signal })
   }
 
-  flights(query: FlightQuery = {}): Promise<Page<FlightSummary>> {
+  flights(query: FlightQuery = {}): Promise<FlightPage> {
     return this.#json('GET', '/v1/flights', { query })
   }
 

@@ -128,6 +128,18 @@ export const FlightSummary = z
   .meta({ id: 'FlightSummary' })
 export type FlightSummary = z.infer<typeof FlightSummary>
 
+export const FlightPage = z.object({
+  items: z.array(FlightSummary),
+  nextCursor: z.string().nullable(),
+  unsearched: z
+    .int()
+    .optional()
+    .describe(
+      'With `q`, just after an upgrade or an import: how many flights are not indexed yet.',
+    ),
+})
+export type FlightPage = z.infer<typeof FlightPage>
+
 export const Flight = z
   .object({
     ...FlightResult.shape,

@@ -49,6 +49,7 @@ export const LIMITS = {
   excerptBytes: 32 * KiB,
   waitSeconds: 600,
   pageSize: 200,
+  searchLength: 1000,
   timeoutMs: 90 * 24 * HOUR,
 } as const
 

@@ -4,18 +4,17 @@ import { LIMITS } from './limits.ts'
 type ReadPage<T> = (query: PageQuery) => Promise<Page<T>>
 
 /** Every page of a list as one, or its first `most` items. */
-export async function gather<T>(
-  read: ReadPage<T>,
+export async function gather<P extends Page<unknown>>(
+  read: (query: PageQuery) => Promise<P>,
   most: number = Number.POSITIVE_INFINITY,
-): Promise<Page<T>> {
-  const items: T[] = []
-  let cursor: string | undefined
-  do {
+): Promise<P> {
+  const items: P['items'] = []
+  for (let cursor: string | undefined; ; ) {
     const page = await read({ cursor, limit: Math.min(LIMITS.pageSize, most - items.length) })
     items.push(...page.items)
-    cursor = page.nextCursor ?? undefined
-  } while (cursor && items.length < most)
-  return { items, nextCursor: cursor ?? null }
+    if (!page.nextCursor || items.length >= most) return { ...page, items }
+    cursor = page.nextCursor
+  }
 }
 
 export async function everyPage<T>(read: ReadPage<T>): Promise<T[]> {

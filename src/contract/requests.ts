@@ -173,6 +173,11 @@ export const FlightQuery = PageQuery.extend({
     .string()
     .regex(/^fl_[\da-f]{32}$/, 'Use the `nextCursor` of the page before.')
     .optional(),
+  q: z
+    .string()
+    .max(LIMITS.searchLength, `A search has at most ${LIMITS.searchLength} characters.`)
+    .optional()
+    .describe('Words that the task holds, in any order. The start of a word will do.'),
   status: FlightStatus.optional(),
   verdict: Verdict.optional(),
   topologyId: Id.optional(),

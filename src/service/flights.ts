@@ -1,5 +1,5 @@
 import type { Page } from '../contract/fields.ts'
-import type { Flight, FlightSummary, OpenWait } from '../contract/flight.ts'
+import type { Flight, FlightPage, OpenWait } from '../contract/flight.ts'
 import { parse } from '../contract/parse.ts'
 import { Problem } from '../contract/problem.ts'
 import type { SignedReceipt } from '../contract/receipt.ts'
@@ -7,9 +7,9 @@ import { DecisionRequest, FlightQuery, WaitQuery, WaitsQuery } from '../contract
 import { UsageQuery, type UsageRow } from '../contract/usage.ts'
 import { type FlightJson, serializeFlight } from '../flight/flight-json.ts'
 import { receiptIn } from '../flight/signing.ts'
-import { type LoggedPlan, LogReader } from '../flight-log/chunks.ts'
+import type { LoggedPlan } from '../flight-log/chunks.ts'
 import { dropBlobsOf } from '../store/blobs.ts'
-import { readChunks } from '../store/chunks.ts'
+import { planIn, readChunks } from '../store/chunks.ts'
 import * as store from '../store/flights.ts'
 import { readSources } from '../store/sources.ts'
 import { queryUsage } from '../store/usage.ts'
@@ -80,13 +80,9 @@ export function getFlight(
   return viewFlight(deps, refTo(principal, 'read', id), parse(WaitQuery, query))
 }
 
-export function listFlights(
-  { db }: Deps,
-  principal: Principal,
-  query: unknown,
-): Promise<Page<FlightSummary>> {
+export function listFlights(deps: Deps, principal: Principal, query: unknown): Promise<FlightPage> {
   allow(principal, 'read')
-  return store.listFlights(db, principal.tenant, parse(FlightQuery, query))
+  return store.listFlights(deps, principal.tenant, parse(FlightQuery, query))
 }
 
 export async function listWaits(
@@ -111,12 +107,9 @@ export function getUsage(
 }
 
 export async function loggedPlan(deps: Deps, ref: FlightRef): Promise<LoggedPlan> {
-  const reader = new LogReader()
-  for await (const chunk of readChunks(deps, ref, 'plan')) {
-    reader.read(chunk)
-    if (reader.logged) return reader.logged
-  }
-  throw notFound('flight')
+  const logged = await planIn(readChunks(deps, ref, 'plan'))
+  if (!logged) throw notFound('flight')
+  return logged
 }
 
 /** The plan's JSON. Its sources pass through one at a time, so many callers at once fit in memory. */

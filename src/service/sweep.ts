@@ -3,6 +3,7 @@ import { log, logError } from '../logger.ts'
 import { COLLECTED_AT_ONCE, collectBlobs } from '../store/blobs.ts'
 import { eraseEndedBefore, takeDueFlights } from '../store/flights.ts'
 import { moveLogs } from '../store/move.ts'
+import { updateSearch } from '../store/search/update.ts'
 import type { Deps } from './deps.ts'
 import { ask } from './objects.ts'
 
@@ -64,7 +65,7 @@ async function moveOld(deps: Deps, now: number): Promise<void> {
 /** The cron job. A step that fails holds up no other, and fails the job at its end. */
 export async function sweep(deps: Deps, now: number): Promise<void> {
   const errors: unknown[] = []
-  for (const step of [wakeDue, eraseExpired, collect, moveOld]) {
+  for (const step of [wakeDue, eraseExpired, collect, updateSearch, moveOld]) {
     await step(deps, now).catch((error) => {
       logError('sweep.failed', error)
       errors.push(error)

@@ -1,9 +1,11 @@
 import { and, between, eq, isNotNull, isNull, type SQL, sql } from 'drizzle-orm'
 import { Problem } from '../contract/problem.ts'
+import { type LoggedPlan, LogReader } from '../flight-log/chunks.ts'
 import type { FlightRef } from '../util/ids.ts'
 import { Throttle } from '../util/throttle.ts'
 import { isHeld, openBlob, type Stores } from './blobs.ts'
 import { textOf } from './bucket.ts'
+import type { Db } from './db.ts'
 import { blobs, chunks, flights, PARTS } from './schema.ts'
 
 /** Chunks in one query: a few megabytes, however large the flight is. */
@@ -40,13 +42,28 @@ export async function* readChunks(
   }
 }
 
-async function* queryChunks(stores: Stores, ref: FlightRef, what: Read): AsyncGenerator<string> {
-  const { from, to, state } = READS[what]
-  const moved = stores.db
+/** The key of the object that holds a flight's log, or null while that is in D1. */
+export function movedLogKey(db: Db, flightId: string | SQL): SQL<string | null> {
+  const moved = db
     .select({ key: blobs.key })
     .from(blobs)
-    .where(and(eq(blobs.flightId, ref.id), eq(blobs.name, MOVED_LOG), isHeld))
-  const key = sql<string | null>`${moved}`
+    .where(and(eq(blobs.flightId, flightId), eq(blobs.name, MOVED_LOG), isHeld))
+  return sql`${moved}`
+}
+
+/** Reads a log as far as the end of its plan. */
+export async function planIn(log: AsyncIterable<string>): Promise<LoggedPlan | undefined> {
+  const reader = new LogReader()
+  for await (const chunk of log) {
+    reader.read(chunk.slice(0, chunk.indexOf('\n') + 1 || undefined))
+    if (reader.logged) break
+  }
+  return reader.logged
+}
+
+async function* queryChunks(stores: Stores, ref: FlightRef, what: Read): AsyncGenerator<string> {
+  const { from, to, state } = READS[what]
+  const key = movedLogKey(stores.db, ref.id)
   // The `+` keeps SQLite to the unique index. With the tenant's, it sorts all the chunks for each page.
   const isThisFlight = sql`${flights.id} = ${ref.id} and +${flights.tenant} = ${ref.tenant}`
   let after: SQL | undefined
@@ -72,7 +89,7 @@ async function* queryChunks(stores: Stores, ref: FlightRef, what: Read): AsyncGe
   } while (after)
 }
 
-async function* readMoved(stores: Stores, key: string, what: Read): AsyncGenerator<string> {
+export async function* readMoved(stores: Stores, key: string, what: Read): AsyncGenerator<string> {
   let isInLog = false
   for await (const piece of textOf(await openBlob(stores, key))) {
     const logStart: number = isInLog ? 0 : piece.indexOf('\n') + 1 || Infinity

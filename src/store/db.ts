@@ -30,6 +30,23 @@ export function listOf(values: unknown[]): SQL {
   return sql`(select value from json_each(${JSON.stringify(values)}))`
 }
 
+/** In UTF-16 units, each of which is at most three bytes. */
+const LIST_LENGTH = 300_000
+
+/** Values as JSON lists, each of which fits one parameter. */
+export function* jsonLists(values: Iterable<unknown>): Generator<string> {
+  let list = ''
+  for (const value of values) {
+    const json = JSON.stringify(value)
+    if (list && list.length + json.length > LIST_LENGTH) {
+      yield `${list}]`
+      list = ''
+    }
+    list += (list ? ',' : '[') + json
+  }
+  if (list) yield `${list}]`
+}
+
 /** Whether a write failed on the constraint or unique column of this name. */
 export function violates(error: unknown, name: string): boolean {
   if (!(error instanceof Error)) return false

@@ -1,17 +1,18 @@
 import { and, desc, eq, gte, inArray, isNotNull, lt, lte, type SQL, sql } from 'drizzle-orm'
-import type { Page, PageQuery } from '../contract/fields.ts'
-import type { FlightSummary } from '../contract/flight.ts'
+import type { PageQuery } from '../contract/fields.ts'
+import type { FlightPage, FlightSummary } from '../contract/flight.ts'
 import type { FlightQuery } from '../contract/requests.ts'
 import type { Tags } from '../contract/settings.ts'
 import { tagKey } from '../contract/tags.ts'
 import { UNKNOWN_USAGE } from '../contract/usage.ts'
 import { type FlightRef, idAt, iso } from '../util/ids.ts'
-import { isHeld, releaseBlobs } from './blobs.ts'
+import { isHeld, releaseBlobs, type Stores } from './blobs.ts'
 import { type Db, isFlight, toPage } from './db.ts'
 import { endedOnDays } from './flight-days.ts'
-import { blobs, chunks, FLIGHT_FILTERS, flights } from './schema.ts'
-
-export type FlightRow = typeof flights.$inferSelect
+import { blobs, chunks, FLIGHT_FILTERS, FLIGHT_ROW, type FlightRow, flights } from './schema.ts'
+import { markForPurge } from './search/blocks.ts'
+import { searchFlights } from './search/find.ts'
+import { filterTerm } from './search/terms.ts'
 
 /** The columns that these tags are found by. */
 export function tagKeysOf({
@@ -57,46 +58,64 @@ function summaryOf(row: FlightRow): FlightSummary {
 }
 
 export function findFlight(db: Db, ref: FlightRef): Promise<FlightRow | undefined> {
-  return db.select().from(flights).where(isFlight(ref)).get()
+  return db.select(FLIGHT_ROW).from(flights).where(isFlight(ref)).get()
 }
+
+/** Sorts after every flight's id. */
+const END_OF_IDS = 'fl~'
 
 /** Newest first. */
 export async function listFlights(
-  db: Db,
+  stores: Stores,
   tenant: string,
   query: FlightQuery & PageQuery,
-): Promise<Page<FlightSummary>> {
-  const { cursor, limit, since, before } = query
+): Promise<FlightPage> {
+  const { cursor, limit, since, before, q } = query
   const wanted = { ...query, ...tagKeysOf(query) }
-  const [below] = [cursor, before && idAt('fl', Date.parse(before))].filter(Boolean).sort()
-  const rows = await db
-    .select()
+  const given = FLIGHT_FILTERS.filter((name) => wanted[name] !== undefined)
+  const where = and(
+    ...given.map((name) => eq(flights[name], wanted[name] as string)),
+    endedOnDays(tenant, query),
+  )
+  const from = idAt('fl', since ? Date.parse(since) : 0)
+  const [below = END_OF_IDS] = [cursor, before && idAt('fl', Date.parse(before))]
+    .filter(Boolean)
+    .sort()
+  const most = limit + 1
+  const pageOf = (rows: FlightRow[]): FlightPage => toPage(rows, limit, ({ id }) => id, summaryOf)
+  if (q?.trim()) {
+    const filters = given.map((name) => filterTerm(name, wanted[name] as string))
+    const search = { tenant, text: q, filters, where, from, below, most }
+    const { rows, unread } = await searchFlights(stores, search)
+    return { ...pageOf(rows), ...(unread > 0 && { unsearched: unread }) }
+  }
+  const rows = await stores.db
+    .select(FLIGHT_ROW)
     .from(flights)
-    .where(
-      and(
-        eq(flights.tenant, tenant),
-        ...FLIGHT_FILTERS.map((name) =>
-          wanted[name] === undefined ? undefined : eq(flights[name], wanted[name]),
-        ),
-        below ? lt(flights.id, below) : undefined,
-        since ? gte(flights.id, idAt('fl', Date.parse(since))) : undefined,
-        endedOnDays(tenant, query),
-      ),
-    )
+    .where(and(eq(flights.tenant, tenant), where, lt(flights.id, below), gte(flights.id, from)))
     .orderBy(desc(flights.id))
-    .limit(limit + 1)
-  return toPage(rows, limit, ({ id }) => id, summaryOf)
+    .limit(most)
+  return pageOf(rows)
 }
 
+/** Flights expire all the time, and writing their block again for each would cost more than all else. */
+const PURGE_EXPIRED_MS = 3_600_000
+
 /** Erases up to `most` ended flights, releases their blobs, and says how many. Their usage stays. */
-async function erase(db: Db, which: SQL | undefined, most: number): Promise<number> {
+async function erase(
+  db: Db,
+  which: SQL | undefined,
+  most: number,
+  purgeAt: number,
+): Promise<number> {
   const ids = db
     .select({ id: flights.id })
     .from(flights)
     .where(and(which, isNotNull(flights.endedAt)))
     .orderBy(flights.id)
     .limit(most)
-  const [, , { meta }] = await db.batch([
+  const [, , , { meta }] = await db.batch([
+    markForPurge(db, inArray(flights.id, ids), purgeAt),
     releaseBlobs(db, and(inArray(blobs.flightId, ids), isHeld)),
     db.delete(chunks).where(inArray(chunks.flightId, ids)),
     db.delete(flights).where(inArray(flights.id, ids)),
@@ -105,11 +124,16 @@ async function erase(db: Db, which: SQL | undefined, most: number): Promise<numb
 }
 
 export function eraseFlight(db: Db, ref: FlightRef): Promise<number> {
-  return erase(db, isFlight(ref), 1)
+  return erase(db, isFlight(ref), 1, 0)
 }
 
 export function eraseEndedBefore(db: Db, time: number, most: number): Promise<number> {
-  return erase(db, and(lt(flights.id, idAt('fl', time)), lt(flights.endedAt, time)), most)
+  return erase(
+    db,
+    and(lt(flights.id, idAt('fl', time)), lt(flights.endedAt, time)),
+    most,
+    Date.now() + PURGE_EXPIRED_MS,
+  )
 }
 
 const CHECK_AGAIN_MS = { running: 60_000, waiting: 3_600_000 }

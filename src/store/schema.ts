@@ -1,5 +1,6 @@
-import { sql } from 'drizzle-orm'
+import { getTableColumns, sql } from 'drizzle-orm'
 import {
+  blob,
   check,
   index,
   integer,
@@ -140,6 +141,8 @@ export const launchWindows = sqliteTable(
 const FLIGHT_TAGS = ['topologyId', 'squadKey', 'projectKey', 'priority', 'labelKey'] as const
 export const FLIGHT_FILTERS = [...FLIGHT_TAGS, 'status', 'verdict', 'continues', 'trial'] as const
 
+export const SEARCH = { unread: 0, read: 1 } as const
+
 /** What lists show and filter on. All else about a flight is in its chunks or its blobs. */
 /** Of the few flights that usage counts on another day than that of their launch, and so of their id. */
 export const ENDED_ON_A_LATER_DAY = sql`ended_at / 86400000 > created_at / 86400000`
@@ -181,6 +184,10 @@ export const flights = sqliteTable(
     unchecked: integer('unchecked', { mode: 'boolean' }),
     trial: text('trial'),
     launchedBy: text('launched_by_json', { mode: 'json' }).$type<Launcher>(),
+    /** One of `SEARCH`, or null once it is in a block. See `search/blocks.ts`. */
+    searchState: integer('search_state').default(SEARCH.unread),
+    /** While it is `read`: the terms of its task, each after a space. */
+    searchTerms: text('search_terms'),
   },
   (table) => [
     index('flights_tenant').on(table.tenant, table.id),
@@ -199,7 +206,47 @@ export const flights = sqliteTable(
       .on(table.tenant, table.endedAt, table.id)
       .where(ENDED_ON_A_LATER_DAY),
     index('flights_unfinished').on(table.checkAt).where(sql`check_at is not null`),
+    index('flights_search')
+      .on(table.searchState, table.tenant, table.id)
+      .where(sql`search_state is not null`),
   ],
+)
+
+const { searchState: _state, searchTerms: _terms, ...rowColumns } = getTableColumns(flights)
+
+/** A flight's columns without those of search, which can be large. */
+export const FLIGHT_ROW = rowColumns
+export type FlightRow = Pick<typeof flights.$inferSelect, keyof typeof FLIGHT_ROW>
+
+export const searchBlocks = sqliteTable(
+  'search_blocks',
+  {
+    id: text('id').primaryKey(),
+    tenant: text('tenant').notNull(),
+    /** The highest and the lowest id of its flights. Blocks may overlap. */
+    newest: text('newest').notNull(),
+    oldest: text('oldest').notNull(),
+    weight: real('weight').notNull(),
+    /** When it is next written again, if it holds a flight that has been deleted. */
+    purgeAt: integer('purge_at'),
+    /** The 16 bytes of each flight's id, from the newest. */
+    ids: blob('ids').notNull(),
+  },
+  (table) => [
+    index('search_blocks_tenant').on(table.tenant, table.newest, table.id),
+    index('search_blocks_weight').on(table.weight),
+    index('search_blocks_purge').on(table.purgeAt).where(sql`purge_at is not null`),
+  ],
+)
+
+export const searchPages = sqliteTable(
+  'search_pages',
+  {
+    block: text('block').notNull(),
+    last: text('last').notNull(),
+    body: text('body').notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.block, table.last] })],
 )
 
 /** The opening is written at launch, and the other two when the flight ends. Later all move to R2. */

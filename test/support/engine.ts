@@ -97,6 +97,7 @@ export async function startEngine(options: EngineOptions = {}) {
     failR2: (fault: Fault) => probe('fault', { ...fault, match: `R2 ${fault.match}` }),
     /** What has been run on D1 since the last start. */
     statements: (): Promise<[string, unknown[]][]> => probe('statements', {}),
+    rowsRead: (): Promise<number> => probe('rowsRead', {}),
     clearFaults: () => probe('clearFaults', {}),
     /** The keys in the bucket that hold `part`. */
     objects: (part = ''): Promise<string[]> => probe('objects', { part }),

@@ -27,6 +27,9 @@ export const faults: Fault[] = []
 /** Each statement that has been run, with values that it has had. */
 export const statements = new Map<string, unknown[]>()
 
+/** As D1 bills them, in batches only: its other calls may give no count. */
+export const batched = { rowsRead: 0 }
+
 const encoder = new TextEncoder()
 const bytesOf = (value) =>
   encoder.encode(typeof value === 'string' ? value : JSON.stringify(value)).length
@@ -125,7 +128,11 @@ export function strictD1(db, invocation = newInvocation()) {
     batch: (all) =>
       send(
         all.map(({ text }) => text),
-        () => db.batch(all.map(({ real }) => real)),
+        async () => {
+          const results = await db.batch(all.map(({ real }) => real))
+          for (const { meta } of results) batched.rowsRead += meta.rows_read
+          return results
+        },
       ),
   }
 }

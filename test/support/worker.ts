@@ -1,7 +1,15 @@
 // The product's worker under Cloudflare's limits, with a few routes that let tests look inside.
 import worker, { FlightObject as RealFlightObject } from '../../src/worker.ts'
 import { shiftAlarms } from './clock.ts'
-import { faults, limitStorage, newInvocation, statements, strictD1, strictR2 } from './platform.ts'
+import {
+  batched,
+  faults,
+  limitStorage,
+  newInvocation,
+  statements,
+  strictD1,
+  strictR2,
+} from './platform.ts'
 
 export { KeyWatcher, ProviderQueue, RunnerNotifier } from '../../src/worker.ts'
 export { StandInSandbox } from './sandbox-object.ts'
@@ -54,6 +62,7 @@ const PROBES = {
   alarm: (env, { id }) => env.FLIGHTS.getByName(id).ringAlarm(),
   fault: (_env, fault) => faults.push(fault),
   statements: () => [...statements],
+  rowsRead: () => batched.rowsRead,
   clearFaults: () => faults.splice(0),
   objects: async (env, { part }) => {
     const keys = []

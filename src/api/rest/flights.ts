@@ -1,7 +1,7 @@
 import * as z from 'zod'
 import { FlightEvent } from '../../contract/events.ts'
 import { pageOf } from '../../contract/fields.ts'
-import { Flight, FlightSummary, OpenWait } from '../../contract/flight.ts'
+import { Flight, FlightPage, OpenWait } from '../../contract/flight.ts'
 import { parse } from '../../contract/parse.ts'
 import { StoredPlan } from '../../contract/plan.ts'
 import { SignedReceipt } from '../../contract/receipt.ts'
@@ -30,9 +30,9 @@ export const flightRoutes: KeyedRoute[] = [
     method: 'get',
     path: '/v1/flights',
     operationId: 'listFlights',
-    summary: 'List flights, newest first',
+    summary: 'List or search flights, newest first',
     query: FlightQuery,
-    answers: { 200: { description: 'A page of flights.', json: pageOf(FlightSummary) } },
+    answers: { 200: { description: 'A page of flights.', json: FlightPage } },
     handle: ({ deps, principal, query }) => flights.listFlights(deps, principal, query),
   },
   {

@@ -16,16 +16,15 @@ import { moment } from '../terminal/text.ts'
 import { listWaits } from './decide.ts'
 import { withTagOptions } from './launch.ts'
 
-const FILTERS = 'status verdict topology since before squad project priority label continues'.split(
-  ' ',
-)
+const FILTERS =
+  'search status verdict topology since before squad project priority label continues'.split(' ')
 
-type ListOptions = FlightQuery & { topology?: string; waiting?: boolean }
+type ListOptions = FlightQuery & { search?: string; topology?: string; waiting?: boolean }
 
-async function list({ waiting, topology, limit, ...filters }: ListOptions): Promise<void> {
+async function list({ waiting, search, topology, limit, ...filters }: ListOptions): Promise<void> {
   if (waiting) return listWaits()
   const client = await connect()
-  const query = { ...filters, topologyId: topology }
+  const query = { ...filters, q: search, topologyId: topology }
   const page = await gather((paging) => client.flights({ ...query, ...paging }), limit)
   const rows = page.items.map((flight) => [
     flight.id,
@@ -37,6 +36,10 @@ async function list({ waiting, topology, limit, ...filters }: ListOptions): Prom
   ])
   const headings = ['FLIGHT', 'LAUNCHED', 'TOPOLOGY', 'STATUS', 'COST', 'TASK']
   answer(page, () => listing(headings, rows, 'No flights.'))
+  if (page.unsearched)
+    note(
+      `${page.unsearched} flights are still being indexed, and were not searched. Try again in a minute.`,
+    )
   if (page.nextCursor) note(`These are the newest ${limit}. --limit shows more.`)
 }
 
@@ -69,6 +72,7 @@ export function addFlights(program: Command): void {
       .command('list')
       .description('list flights, newest first')
       .addOption(new Option('--waiting', 'list what waits for a person').conflicts(FILTERS))
+      .option('-q, --search <words>', 'only those whose task holds all of these words')
       .option('-n, --limit <count>', 'how many', wholeNumber(1, 100_000), 20)
       .addOption(new Option('--status <status>').choices(FlightStatus.options))
       .addOption(new Option('--verdict <verdict>').choices(Verdict.options))

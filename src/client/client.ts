@@ -236,8 +236,8 @@ export class FlightClient {
     return this.#json('GET', '/v1/topologies', { query })
   }
 
-  topology(id: string): Promise<StoredTopology> {
-    return this.#json('GET', at('topologies', id))
+  topology(id: string, query: { version?: number } = {}): Promise<StoredTopology> {
+    return this.#json('GET', at('topologies', id), { query })
   }
 
   topologyVersions(id: string, query: Paging = {}): Promise<Page<StoredTopology>> {

@@ -71,7 +71,8 @@ export function describeCondition(when: Condition): string {
 
 /** `calls` counts one pass with one item, so it is not given where a flight may make any number. */
 export function describeCalls({ nodes, rounds }: Topology, calls: number, each = ''): string {
-  if (nodes.some(({ use, forEach }) => use ?? forEach)) return 'calls vary'
+  if (nodes.some(({ forEach }) => forEach)) return 'calls vary'
+  if (nodes.some(({ use }) => use)) return `${plural(calls, 'call')} in one pass`
   const counted = `${nodes.some(({ when }) => when) ? 'up to ' : ''}${plural(calls, 'call')}`
   return (rounds ?? 1) > 1 ? `${counted} a round` : `${counted}${each}`
 }

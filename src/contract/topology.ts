@@ -11,6 +11,7 @@ import {
   Timestamp,
 } from './fields.ts'
 import { LIMITS } from './limits.ts'
+import { Rule } from './rule.ts'
 import {
   type Contract,
   HUMAN,
@@ -123,7 +124,11 @@ export const storedFields = {
   version: z.int(),
   preset: z.boolean(),
   archived: z.boolean(),
-  calls: z.int().describe('Model calls in one pass, with one item. A dry run gives the most.'),
+  calls: z
+    .int()
+    .describe(
+      'Model calls in one pass with one item, those of used topologies too. A dry run gives the most.',
+    ),
   yaml: z.string().optional().describe('The text as saved, if it has comments. Not in the list.'),
   createdAt: Timestamp,
   updatedAt: Timestamp,
@@ -135,6 +140,6 @@ export const StoredTopology = z
 export type StoredTopology = z.infer<typeof StoredTopology>
 
 export const Validation = z
-  .object({ valid: z.literal(true), topology: Topology, calls: z.int() })
+  .object({ valid: z.literal(true), topology: Topology, calls: storedFields.calls, rule: Rule })
   .meta({ id: 'Validation' })
 export type Validation = z.infer<typeof Validation>

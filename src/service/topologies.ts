@@ -8,8 +8,8 @@ import { loadCatalog } from '../store/catalog.ts'
 import { atomically } from '../store/revisions.ts'
 import { settingNames } from '../store/settings.ts'
 import * as store from '../store/topologies.ts'
-import { callsOf } from '../store/topology-row.ts'
 import { describeConditions } from '../topology/route.ts'
+import { shapeOf } from '../topology/shape.ts'
 import { usedBy, useIssues } from '../topology/uses.ts'
 import { validate } from '../topology/validate.ts'
 import { quote } from '../util/suggest.ts'
@@ -18,6 +18,7 @@ import { grantedServers } from './deployment.ts'
 import type { Deps } from './deps.ts'
 import { type Conditions, type Removal, refuseIfChanged, refuseIfUsed } from './guards.ts'
 import { routesOf } from './settings.ts'
+import { pageWithCalls, withCalls } from './topology-calls.ts'
 
 async function read(deps: Deps, { tenant }: Principal, text: string): Promise<store.Written> {
   // The YAML parser is large, and most requests never need it.
@@ -53,7 +54,9 @@ export async function validateTopology(
 ): Promise<Validation> {
   allow(principal, 'read')
   const { yaml: _yaml, ...topology } = await read(deps, principal, text)
-  return { valid: true, topology, calls: callsOf(topology) }
+  const { calls } = await withCalls(deps.db, principal.tenant, topology)
+  const { rule } = shapeOf({ ...topology, edges: topology.edges ?? [] })
+  return { valid: true, topology, calls, rule }
 }
 
 /** An archived topology's id may be used again, and its versions then go on. */
@@ -64,7 +67,7 @@ export async function createTopology(
 ): Promise<StoredTopology> {
   allow(principal, 'admin')
   const { tenant } = principal
-  return atomically(deps.db, tenant, async (seen) => {
+  const saved = await atomically(deps.db, tenant, async (seen) => {
     const topology = await read(deps, principal, text)
     const current = await store.findTopology(deps.db, tenant, topology.id)
     refusePreset(current)
@@ -75,6 +78,7 @@ export async function createTopology(
       )
     return store.saveTopology(deps.db, tenant, topology, current, seen)
   })
+  return withCalls(deps.db, tenant, saved)
 }
 
 /** The tenant's own topology, if it is as the request expects. */
@@ -102,7 +106,7 @@ export async function updateTopology(
   update: Update,
 ): Promise<StoredTopology> {
   allow(principal, 'admin')
-  return atomically(deps.db, principal.tenant, async (seen) => {
+  const saved = await atomically(deps.db, principal.tenant, async (seen) => {
     const current = await findToChange(deps, principal, update)
     const topology = await read(deps, principal, update.text)
     if (topology.id !== update.id) {
@@ -112,6 +116,7 @@ export async function updateTopology(
     }
     return store.saveTopology(deps.db, principal.tenant, topology, current, seen)
   })
+  return withCalls(deps.db, principal.tenant, saved)
 }
 
 export async function archiveTopology(
@@ -149,18 +154,19 @@ export async function getTopology(
   const newest = await find(deps, principal, id)
   const page = { cursor: `${(version ?? newest.version) + 1}`, limit: 1 }
   const [saved] = (await store.listVersions(deps.db, principal.tenant, newest, page)).items
-  if (version === undefined) return { ...newest, yaml: saved?.yaml }
-  if (saved?.version !== version) throw notFound('version')
-  return saved
+  const found = version === undefined ? { ...newest, yaml: saved?.yaml } : saved
+  if (!found || found.version !== (version ?? newest.version)) throw notFound('version')
+  return withCalls(deps.db, principal.tenant, found)
 }
 
-export function listTopologies(
+export async function listTopologies(
   { db }: Deps,
   principal: Principal,
   query: unknown,
 ): Promise<Page<StoredTopology>> {
   allow(principal, 'read')
-  return store.listTopologies(db, principal.tenant, parse(ArchivedQuery, query))
+  const page = await store.listTopologies(db, principal.tenant, parse(ArchivedQuery, query))
+  return pageWithCalls(db, principal.tenant, page)
 }
 
 export async function listVersions(
@@ -171,5 +177,11 @@ export async function listVersions(
 ): Promise<Page<StoredTopology>> {
   allow(principal, 'read')
   const topology = await find(deps, principal, id)
-  return store.listVersions(deps.db, principal.tenant, topology, parse(PageQuery, query))
+  const page = await store.listVersions(
+    deps.db,
+    principal.tenant,
+    topology,
+    parse(PageQuery, query),
+  )
+  return pageWithCalls(deps.db, principal.tenant, page)
 }

@@ -11,8 +11,9 @@ export function topologyKey(tenant: string, id: string): string {
   return tenant === PRESETS ? id : `${tenant}/${id}`
 }
 
+/** Its own calls, without those of the topologies that it uses. */
 export function callsOf({ nodes }: Topology): number {
-  return nodes.filter((node) => ['prompted', 'use'].includes(actorOf(node))).length
+  return nodes.filter((node) => actorOf(node) === 'prompted').length
 }
 
 export function rowOf(

@@ -48,7 +48,12 @@ edges: [{ fromNode: *maker, toNode: constructor, payloadKey: draft }]`
     ['with its keys in another case', YAML.replace('kind', 'Kind').replaceAll('nodeId', 'node_id')],
     ['with null for optional fields', JSON.stringify(withNulls)],
   ])('%s', async (_, body) => {
-    expect((await validate(body)).body).toEqual({ valid: true, topology: PAIR, calls: 2 })
+    expect((await validate(body)).body).toEqual({
+      valid: true,
+      topology: PAIR,
+      calls: 2,
+      rule: expect.objectContaining({ type: 'vote', quorum: 1 }),
+    })
   })
 
   test.each([

@@ -110,7 +110,12 @@ export async function admitLaunch(
     // Only flights that have ended are in the way, and they close within seconds.
     await scheduler.wait(POLL_MS)
   }
-  return () => void entries.delete(ref.id)
+  return () => forget(ref.id)
+}
+
+/** The flight holds no object: it was never launched, or its object has gone on to another. */
+export function forget(id: string): void {
+  entries.delete(id)
 }
 
 /**

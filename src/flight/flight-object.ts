@@ -1,4 +1,6 @@
 import { DurableObject } from 'cloudflare:workers'
+import { LRUCache } from 'lru-cache'
+import pLimit from 'p-limit'
 import { configOf } from '../config.ts'
 import { isOver } from '../contract/flight.ts'
 import { Problem, type ProblemBody } from '../contract/problem.ts'
@@ -9,8 +11,9 @@ import { log, logError } from '../logger.ts'
 import type { Stores } from '../store/blobs.ts'
 import { readChunks } from '../store/chunks.ts'
 import { connect } from '../store/db.ts'
+import { findObject, freeObject, retireObject } from '../store/objects.ts'
 import type { FlightRef } from '../util/ids.ts'
-import { admitWaking, isAtCapacity, noteUse } from './capacity.ts'
+import { admitWaking, forget, isAtCapacity, noteUse } from './capacity.ts'
 import { type Ballot, decide } from './decisions.ts'
 import { type FlightJson, serializeFlight } from './flight-json.ts'
 import { Journal } from './journal.ts'
@@ -23,37 +26,43 @@ import { SSE_HEADERS } from './sse.ts'
 export type Answer<T> =
   { value: T } | { problem: ProblemBody; retryAfterSeconds?: number } | { closed: true }
 
-type Life =
-  | { stage: 'asleep' }
-  | { stage: 'waking'; session: Promise<Session | undefined> }
-  | { stage: 'awake'; session: Session }
-  /** D1 has the ending. */
-  | { stage: 'closed' }
+/** The first lines of a flight's log, handed over by its launch at the time `at`. */
+export interface Handover {
+  opening: string
+  at: number
+}
 
 /** An opening that took longer than this to come may be for a flight that has since run and gone. */
 const FRESH_MS = 5000
 
-const TIDY_MS = 1
+/** An object that gets its next flight within this long is spared emptying and making its database. */
+const TIDY_MS = 1000
+
+/** Holds the id of an ended flight for as long as D1 still counts this object as that flight's. */
+const UNFREED = 'unfreed'
 
 /**
- * One flight. It is only wiring: any call wakes the flight from its journal, or, if there is none
- * and D1 says that the flight is unfinished, starts it. Once D1 has the ending, it answers `closed`.
+ * Flies one flight at a time. It is only wiring: any call wakes the flight from its journal, or, if
+ * there is none and D1 says that the flight is unfinished, starts it. Once D1 has the ending, it
+ * answers `closed`, and D1 may hand the object to the tenant's next flight.
  */
 export class FlightObject extends DurableObject<Env> {
   readonly #stores: Stores = { db: connect(this.env.DB), bucket: this.env.BUCKET }
   readonly #outbox: Outbox = new Outbox(this.ctx.storage.kv, this.#stores.db)
-  #life: Life = { stage: 'asleep' }
+  /** Two callers must not both find no session, and both begin one. */
+  readonly #opening = pLimit(1)
+  #session: Session | undefined
+  #isJournalRead = false
+  /** The flight that ended last, and those of its keys that are still stored. */
+  #last: { id: string; keys: string[] } | undefined
+  readonly #justEnded = new LRUCache<string, true>({ max: 1000 })
+  #unfreed = this.ctx.storage.kv.get<string>(UNFREED)
   #armedAt: number | undefined
+  #tidyTimer: ReturnType<typeof setTimeout> | undefined
 
-  /** `launch` saves reading the opening back from D1, where it has just been written. */
-  view(
-    ref: FlightRef,
-    query: WaitQuery,
-    launch?: { opening: string[]; at: number },
-  ): Promise<Answer<FlightJson>> {
-    if (launch && Date.now() - launch.at < FRESH_MS && this.#life.stage === 'asleep')
-      this.#awake(ref, launch.opening).catch(() => {})
-    return this.#with(ref, (session) => serializeView(session, query))
+  /** `handover` saves reading the opening back from D1, where it has just been written. */
+  view(ref: FlightRef, query: WaitQuery, handover?: Handover): Promise<Answer<FlightJson>> {
+    return this.#with(ref, (session) => serializeView(session, query), handover)
   }
 
   /** Says whether the flight has ended, once D1 has had the chance to hear of it. */
@@ -91,13 +100,21 @@ export class FlightObject extends DurableObject<Env> {
     return this.#withEngine(ref, ({ leases }) => leases.complete(holder, result))
   }
 
-  /** The live events, by HTTP so that they pass through the worker unread. 410 means `closed`. */
+  /**
+   * The live events, by HTTP so that they pass through the worker unread. 410 means `closed`. A
+   * launch posts its opening.
+   */
   override async fetch(request: Request): Promise<Response> {
-    const { tenant = '', id = '', after } = Object.fromEntries(new URL(request.url).searchParams)
-    const answer = await this.#with({ tenant, id }, ({ journal, feed }) =>
-      isOver(journal.flight) && Number(after) >= journal.events.length
-        ? new Response(null, { status: 204 })
-        : new Response(feed.stream(Number(after)), { headers: SSE_HEADERS }),
+    const query = Object.fromEntries(new URL(request.url).searchParams)
+    const { tenant = '', id = '', after, at } = query
+    const handover = at ? { opening: await request.text(), at: Number(at) } : undefined
+    const answer = await this.#with(
+      { tenant, id },
+      ({ journal, feed }) =>
+        isOver(journal.flight) && Number(after) >= journal.events.length
+          ? new Response(null, { status: 204 })
+          : new Response(feed.stream(Number(after)), { headers: SSE_HEADERS }),
+      handover,
     )
     if ('problem' in answer) return Response.json(answer.problem, { status: answer.problem.status })
     return 'value' in answer ? answer.value : new Response(null, { status: 410 })
@@ -107,7 +124,7 @@ export class FlightObject extends DurableObject<Env> {
   override async alarm(): Promise<void> {
     this.#arm(Date.now() + WATCHDOG_MS)
     try {
-      const session = await this.#awake(undefined)
+      const session = this.#session ?? (await this.#opening(() => this.#resume()))
       const isDue = session?.waits.open.some(({ deadline }) => Date.parse(deadline) <= Date.now())
       if ((isDue || session?.isStalled) && (await session?.resumeOrLog())) session?.waits.expire()
       if (session?.sync.isBehind) session.sync.request()
@@ -117,9 +134,16 @@ export class FlightObject extends DurableObject<Env> {
     }
   }
 
-  async #with<T>(ref: FlightRef, work: (session: Session) => T | Promise<T>): Promise<Answer<T>> {
+  async #with<T>(
+    ref: FlightRef,
+    work: (session: Session) => T | Promise<T>,
+    handover?: Handover,
+  ): Promise<Answer<T>> {
     try {
-      const session = await this.#awake(ref)
+      const session =
+        this.#session?.journal.plan.id === ref.id
+          ? this.#session
+          : await this.#opening(() => this.#open(ref, handover))
       if (session) noteUse(this.env.CAPACITY, session.journal.plan, session)
       return session?.journal.plan.tenant === ref.tenant
         ? { value: await work(session) }
@@ -138,44 +162,51 @@ export class FlightObject extends DurableObject<Env> {
     })
   }
 
-  async #awake(ref: FlightRef | undefined, opening?: string[]): Promise<Session | undefined> {
-    // A wake-up that found nothing, or failed, says nothing about the next caller's.
-    while (this.#life.stage === 'waking') {
-      const session = await this.#life.session.catch(() => undefined)
-      if (session) return session
+  /** The session of the flight that the journal holds, if it holds one. */
+  async #resume(ref?: FlightRef): Promise<Session | undefined> {
+    if (this.#isJournalRead) return this.#session
+    admitWaking(this.env.CAPACITY, ref)
+    const journal = Journal.open(this.ctx.storage.kv)
+    if (journal) {
+      log('flight.resumed', { flightId: journal.plan.id })
+      const session = this.#begin(journal)
+      // Let the engine rejoin its waits before anybody asks to end one.
+      await session.review()
+      this.#session = session
     }
-    if (this.#life.stage === 'closed') return undefined
-    if (this.#life.stage === 'awake') return this.#life.session
-    const wake = async (): Promise<Session | undefined> => {
-      let session: Session | undefined
-      try {
-        session = await this.#wake(ref, opening)
-        return session
-      } finally {
-        if (this.#life.stage === 'waking')
-          this.#life = session ? { stage: 'awake', session } : { stage: 'asleep' }
-        if (session) this.#rearm()
-      }
-    }
-    const session = wake()
-    this.#life = { stage: 'waking', session }
-    return session
+    this.#isJournalRead = true
+    return this.#session
   }
 
-  async #wake(ref: FlightRef | undefined, given?: string[]): Promise<Session | undefined> {
+  async #open(ref: FlightRef, handover?: Handover): Promise<Session | undefined> {
+    const current = await this.#resume(ref)
+    if (current?.journal.plan.id === ref.id) return current
+    if (this.#justEnded.has(ref.id)) return undefined
+    if (current) await this.#makeWay(current, ref)
+    if (this.#session) return undefined
     admitWaking(this.env.CAPACITY, ref)
-    const { kv } = this.ctx.storage
-    const found = Journal.open(kv)
-    if (!found) {
-      const opening =
-        given ?? (ref ? await Array.fromAsync(readChunks(this.#stores, ref, 'opening')) : [])
-      return opening.length > 0 ? this.#begin(Journal.create(kv, opening)) : undefined
+    const opening =
+      handover && Date.now() - handover.at < FRESH_MS
+        ? [handover.opening]
+        : await Array.fromAsync(readChunks(this.#stores, ref, 'opening'))
+    if (opening.length === 0) return undefined
+    this.#eraseLast()
+    if (this.#last) forget(this.#last.id)
+    this.#session = this.#begin(Journal.create(this.ctx.storage.kv, opening))
+    return this.#session
+  }
+
+  /** Another flight than the one in hand is asked for. Mostly it is one that has long ended. */
+  async #makeWay({ journal, sync }: Session, other: FlightRef): Promise<void> {
+    if (isOver(journal.flight)) {
+      // D1 hands an object on as it takes the ending, which can be before the object hears of it.
+      sync.request()
+      await sync.settled()
     }
-    log('flight.resumed', { flightId: found.plan.id })
-    const session = this.#begin(found)
-    // Let the engine rejoin its waits before anybody asks to end one.
-    await session.review()
-    return session
+    if (!this.#session || !(await findObject(this.#stores.db, other))) return
+    // Two unfinished flights have one object if D1 was restored from a backup. The caller asks again.
+    await retireObject(this.#stores.db, other.id)
+    throw new Error('The object is busy with another flight.')
   }
 
   #begin(journal: Journal): Session {
@@ -189,16 +220,32 @@ export class FlightObject extends DurableObject<Env> {
         this.#outbox.add(event, flight, webhooks)
         this.#sendWebhooks()
       },
-      release: () => {
-        if (!this.#outbox.isEmpty) journal.erase()
-        noteUse(this.env.CAPACITY, journal.plan)
-        this.#life = { stage: 'closed' }
-      },
+      owesNothing: () => this.#outbox.isEmpty,
+      release: (isFreed) => this.#release(journal, isFreed),
     })
     noteUse(this.env.CAPACITY, journal.plan, session)
+    clearTimeout(this.#tidyTimer)
     // Before the first request can leave, or a crash could leave nothing to wake the flight.
-    this.#arm(Math.min(session.alarmAt, Date.now() + WATCHDOG_MS))
+    const dueAt = Math.min(session.alarmAt, Date.now() + WATCHDOG_MS)
+    if (dueAt < (this.#armedAt ?? Infinity)) this.#arm(dueAt)
     return session
+  }
+
+  #release(journal: Journal, isFreed: boolean): void {
+    const { id } = journal.plan
+    noteUse(this.env.CAPACITY, journal.plan)
+    this.#session = undefined
+    this.#justEnded.set(id, true)
+    // Erased with the object's next write, so that the caller does not wait for one more.
+    this.#last = { id, keys: journal.keys }
+    if (isFreed) return
+    this.#eraseLast()
+    this.#unfreed = id
+    this.ctx.storage.kv.put(UNFREED, id)
+  }
+
+  #eraseLast(): void {
+    for (const key of this.#last?.keys.splice(0) ?? []) this.ctx.storage.kv.delete(key)
   }
 
   #sendWebhooks(): void {
@@ -207,17 +254,16 @@ export class FlightObject extends DurableObject<Env> {
   }
 
   get #dueAt(): number {
-    const life = this.#life
-    const waking = life.stage === 'waking' ? Date.now() + WATCHDOG_MS : Infinity
-    return Math.min(life.stage === 'awake' ? life.session.alarmAt : waking, this.#outbox.dueAt)
+    const unread = this.#isJournalRead ? Infinity : Date.now() + WATCHDOG_MS
+    return Math.min(this.#session?.alarmAt ?? unread, this.#outbox.dueAt)
   }
 
-  /** Keeps the alarm at the next thing due. With nothing due ever again, the object empties itself. */
+  /** Keeps the alarm at the next thing due. With nothing due, the object is free, and soon empties itself. */
   #rearm(): void {
     const wanted = this.#dueAt
     if (wanted === Infinity) {
-      // In a later turn, or the caller who waits for the flight would wait for this write too.
-      setTimeout(() => this.#emptyIfIdle(), TIDY_MS)
+      clearTimeout(this.#tidyTimer)
+      this.#tidyTimer = setTimeout(() => this.#tidy(), this.#unfreed ? 0 : TIDY_MS)
     } else if (
       this.#armedAt === undefined ||
       wanted < this.#armedAt ||
@@ -227,9 +273,21 @@ export class FlightObject extends DurableObject<Env> {
     }
   }
 
-  #emptyIfIdle(): void {
-    if (this.#armedAt === undefined || this.#dueAt !== Infinity) return
+  /** What fails here, or finds the object busy, is left to the alarm. */
+  async #tidy(): Promise<void> {
+    if (this.#dueAt !== Infinity) return
+    const flightId = this.#unfreed
+    if (flightId) {
+      try {
+        await freeObject(this.#stores.db, flightId)
+      } catch (error) {
+        return logError('freeing.failed', error, { flightId })
+      }
+      if (this.#unfreed === flightId) this.#unfreed = undefined
+      return this.#rearm()
+    }
     this.#armedAt = undefined
+    this.#last = undefined
     void this.ctx.storage.deleteAll()
   }
 

@@ -95,10 +95,9 @@ export class Journal {
     this.flight = reduce(this.flight, event)
   }
 
-  /** Deletes all that the flight has stored, and nothing else of the object's. */
-  erase(): void {
-    this.refusals.erase()
-    for (let at = 0; at < this.#chunks; at++) this.#kv.delete(keyAt(at))
+  /** The keys of all that the flight has stored, and of nothing else of the object's. */
+  get keys(): string[] {
+    return [...this.refusals.keys(), ...Array.from({ length: this.#chunks }, (_, at) => keyAt(at))]
   }
 }
 

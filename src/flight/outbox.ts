@@ -73,8 +73,9 @@ export class Outbox {
 
   add(event: EventOf<WebhookEvent>, flight: Flight, webhooks: NewWebhook[]): void {
     const listening = webhooks.filter(({ events }) => events.includes(event.type))
-    if (listening.length === 0 || this.kv.get(ANNOUNCED) === event.seq) return
-    this.kv.put(ANNOUNCED, event.seq)
+    const announced = `${flight.id} ${event.seq}`
+    if (listening.length === 0 || this.kv.get(ANNOUNCED) === announced) return
+    this.kv.put(ANNOUNCED, announced)
     const { tenant, id: flightId } = flight
     for (const { id: webhookId } of listening) {
       const id = `msg_${flightId}_${event.seq}_${webhookId}`

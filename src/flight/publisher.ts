@@ -48,9 +48,10 @@ export class Publisher {
     const jws = await sign(flight, logged.stored?.planHash ?? (await hashJson(logged.outline)))
     await Promise.all(tidying)
     const later = toChunks(events.filter((event) => !isOpeningEvent(event)))
-    const webhooks = await saveEnding(owner.db, { flight, events: later, jws, publicKey })
+    const mayFree = owner.owesNothing()
+    const webhooks = await saveEnding(owner.db, { flight, events: later, jws, publicKey, mayFree })
     owner.announce(events.at(-1) as EventOf<'flight.ended'>, flight, webhooks)
     this.#shown = 'ending'
-    owner.release()
+    owner.release(mayFree && webhooks.length === 0)
   }
 }

@@ -28,8 +28,10 @@ export interface SessionOwner extends Stores {
   /** The session's `alarmAt` may have changed. */
   rearm(): void
   announce(event: EventOf<WebhookEvent>, flight: Flight, webhooks: NewWebhook[]): void
-  /** D1 has the whole flight, and the journal can go. */
-  release(): void
+  /** Whether no delivery is waiting to go out. */
+  owesNothing(): boolean
+  /** D1 has the whole flight, and the journal can go. `isFreed` if D1 also counts the object as free. */
+  release(isFreed: boolean): void
 }
 
 /** An object that dies with work in hand is woken within this long. */

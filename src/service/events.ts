@@ -1,10 +1,11 @@
 import { Problem } from '../contract/problem.ts'
+import type { Handover } from '../flight/flight-object.ts'
 import { SSE_HEADERS, sseFrame } from '../flight/sse.ts'
 import type { FlightRef } from '../util/ids.ts'
 import { allow, notFound, type Principal } from './access.ts'
 import type { Deps } from './deps.ts'
 import { objectOf } from './objects.ts'
-import { hasEnded, storedEvents } from './stored.ts'
+import { storedEvents } from './stored.ts'
 import { streamOf } from './stream.ts'
 
 async function replay(deps: Deps, ref: FlightRef, after: number): Promise<Response> {
@@ -22,11 +23,18 @@ async function replay(deps: Deps, ref: FlightRef, after: number): Promise<Respon
   return body ? new Response(body, { headers: SSE_HEADERS }) : new Response(null, { status: 204 })
 }
 
-/** The events of a flight that was unfinished a moment ago. */
-export async function liveEvents(deps: Deps, ref: FlightRef, after: number): Promise<Response> {
-  const query = new URLSearchParams({ ...ref, after: `${after}` })
-  const response = await objectOf(deps, ref).fetch(`https://flight/?${query}`)
-  return response.status === 410 ? replay(deps, ref, after) : response
+/** From the flight's object, or from storage once it has ended. A launch knows the object's `name`. */
+export async function eventsOf(
+  deps: Deps,
+  ref: FlightRef,
+  after: number,
+  launch?: { name: string | undefined; handover: Handover | undefined },
+): Promise<Response> {
+  const { at = '', opening } = launch?.handover ?? {}
+  const query = new URLSearchParams({ ...ref, after: `${after}`, at: `${at}` })
+  const object = await objectOf(deps, ref, launch?.name)
+  const live = await object?.fetch(`https://flight/?${query}`, { method: 'POST', body: opening })
+  return live && live.status !== 410 ? live : replay(deps, ref, after)
 }
 
 /** A flight's events as SSE, from after `lastEventId`, whether or not it has ended. */
@@ -40,7 +48,5 @@ export async function getEvents(
   if (lastEventId && !/^\d{1,9}$/.test(lastEventId)) {
     throw new Problem('malformed', 'Last-Event-ID is the id of an event, which is a number.')
   }
-  const ref = { tenant: principal.tenant, id }
-  const after = Number(lastEventId ?? 0)
-  return (await hasEnded(deps, ref)) ? replay(deps, ref, after) : liveEvents(deps, ref, after)
+  return eventsOf(deps, { tenant: principal.tenant, id }, Number(lastEventId ?? 0))
 }

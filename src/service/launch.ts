@@ -21,7 +21,7 @@ import { storeSources } from '../store/sources.ts'
 import { type FlightRef, iso, sortableId } from '../util/ids.ts'
 import { allow, type Principal } from './access.ts'
 import type { Deps } from './deps.ts'
-import { liveEvents } from './events.ts'
+import { eventsOf } from './events.ts'
 import { orStored, viewFlight } from './flights.ts'
 import { requireDiskSpace } from './health.ts'
 import type { Intent, Prepared } from './intents.ts'
@@ -50,32 +50,27 @@ async function fingerprint({ identity }: Intent): Promise<string> {
   }
 }
 
-function started(deps: Deps, plan: Plan, chunks: string[]): Launched {
+/** `name` is that of the flight's object, if D1's answer came. */
+function started(deps: Deps, plan: Plan, [first, second]: string[], name?: string): Launched {
   const ref: FlightRef = { tenant: plan.tenant, id: plan.id }
   // Only this is kept while the caller waits, and not the plan with its sources.
   const unstarted = opening(plan).flight
   // A large opening is not sent along: the object reads it from D1, a few chunks at a time.
-  let handover = chunks.length === 1 ? { opening: chunks, at: Date.now() } : undefined
-  const view = async (query: WaitQuery): Promise<FlightJson> => {
-    try {
-      const flight = await ask(deps, ref, (object) => {
-        // Only once: by a second try the flight may have run and gone, and only D1 can say.
-        const given = handover
-        handover = undefined
-        return object.view(ref, query, given)
-      })
-      return await orStored(deps, ref, flight, query.brief)
-    } catch (error) {
-      // The sweep will start it, so an error here would tell the caller that nothing is being spent.
-      logError('flight.start_failed', error, { flightId: ref.id })
-      return serializeFlight(unstarted, 0)
-    }
-  }
+  const unsent = first && !second ? [{ opening: first, at: Date.now() }] : []
   return {
     id: plan.id,
-    view,
-    events: async () =>
-      (await Promise.all([view({ wait: 0, brief: true }), liveEvents(deps, ref, 0)]))[1],
+    view: async (query) => {
+      try {
+        // Sent only once: by a second try the flight may have run and gone, and only D1 can say.
+        const flight = await ask(deps, ref, (object) => object.view(ref, query, unsent.pop()), name)
+        return await orStored(deps, ref, flight, query.brief)
+      } catch (error) {
+        // The sweep will start it, so an error here would tell the caller that nothing is being spent.
+        logError('flight.start_failed', error, { flightId: ref.id })
+        return serializeFlight(unstarted, 0)
+      }
+    },
+    events: () => eventsOf(deps, ref, 0, { name, handover: unsent.pop() }),
   }
 }
 
@@ -127,8 +122,9 @@ async function insert(
   })
   const chunks = [...toChunks([planLine(logged), ...events])]
   const row = { logged, opening: chunks, patches, topologyKey, idempotency, launchesPerMinute }
+  let name: string | undefined
   try {
-    await retryWrite(() => insertFlight(deps.db, row))
+    name = await retryWrite(() => insertFlight(deps.db, row))
   } catch (error) {
     // A write whose answer was lost has still launched the flight, and the caller must be told so.
     if (error instanceof Problem || !(await findFlight(deps.db, plan))) {
@@ -138,7 +134,7 @@ async function insert(
     }
   }
   log('flight.launched', { flightId: plan.id, tenant, topologyId: plan.topologyId })
-  return started(deps, plan, chunks)
+  return started(deps, plan, chunks, name)
 }
 
 /** Every way to start a flight ends here. */
@@ -174,7 +170,7 @@ export async function launch(
     return {
       id: first.id,
       view: (query) => viewFlight(deps, ref, query),
-      events: () => liveEvents(deps, ref, 0),
+      events: () => eventsOf(deps, ref, 0),
     }
   }
 }

@@ -1,5 +1,6 @@
 import { Problem } from '../contract/problem.ts'
 import type { Answer, FlightObject } from '../flight/flight-object.ts'
+import { findObject } from '../store/objects.ts'
 import type { FlightRef } from '../util/ids.ts'
 import type { Deps } from './deps.ts'
 
@@ -14,8 +15,14 @@ type Stub = Pick<
 > &
   Fetcher
 
-export function objectOf({ env }: Deps, { id }: FlightRef): Stub {
-  return env.FLIGHTS.getByName(id) as unknown as Stub
+/** `name` is that of the flight's object, if it has just been read. Undefined once the flight has ended. */
+export async function objectOf(
+  { env, db }: Deps,
+  ref: FlightRef,
+  name?: string,
+): Promise<Stub | undefined> {
+  const found = name ?? (await findObject(db, ref))
+  return found ? (env.FLIGHTS.getByName(found) as unknown as Stub) : undefined
 }
 
 /**
@@ -26,11 +33,14 @@ export async function ask<T>(
   deps: Deps,
   ref: FlightRef,
   call: (object: Stub) => Promise<Answer<T>>,
+  name?: string,
 ): Promise<T | typeof CLOSED> {
   for (let tries = 1; ; tries++) {
+    const object = await objectOf(deps, ref, tries === 1 ? name : undefined)
+    if (!object) return CLOSED
     let answer: Answer<T>
     try {
-      answer = await call(objectOf(deps, ref))
+      answer = await call(object)
     } catch (error) {
       if (tries < TRIES && !(error as { overloaded?: boolean }).overloaded) continue
       throw error

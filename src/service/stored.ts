@@ -4,7 +4,7 @@ import { Problem } from '../contract/problem.ts'
 import { type LoggedPlan, LogReader } from '../flight-log/chunks.ts'
 import { reduce } from '../flight-log/reduce.ts'
 import { readChunks } from '../store/chunks.ts'
-import { findFlight } from '../store/flights.ts'
+import { findObject } from '../store/objects.ts'
 import type { FlightRef } from '../util/ids.ts'
 import { notFound } from './access.ts'
 import type { Deps } from './deps.ts'
@@ -31,16 +31,12 @@ export async function storedFlight(
   return flight ? { flight, logged: reader.logged as LoggedPlan, size: reader.size } : undefined
 }
 
-/** Whether D1 has the flight's ending. It throws if the tenant has no such flight. */
-export async function hasEnded({ db }: Deps, ref: FlightRef): Promise<boolean> {
-  const row = await findFlight(db, ref)
-  if (!row) throw notFound('flight')
-  return row.endedAt !== null
+/** As `ask`, but it throws if the tenant has no such flight. */
+export const askIfUnfinished: typeof ask = async (deps, ref, call) => {
+  const name = await findObject(deps.db, ref)
+  if (name === undefined) throw notFound('flight')
+  return name === null ? CLOSED : ask(deps, ref, call, name)
 }
-
-/** Asks D1 first, so that no object is made for a flight that has ended or never was. */
-export const askIfUnfinished: typeof ask = async (deps, ref, call) =>
-  (await hasEnded(deps, ref)) ? CLOSED : ask(deps, ref, call)
 
 /**
  * Reads something that only an ended flight has. A viewer hears of the end a moment before D1 does,
@@ -53,7 +49,7 @@ export async function onceEnded<T>(
 ): Promise<T> {
   const found = await read()
   if (found !== undefined) return found
-  const isOver = (await hasEnded(deps, ref)) || (await ask(deps, ref, (object) => object.wake(ref)))
+  const isOver = await ask(deps, ref, (object) => object.wake(ref))
   const filed = isOver ? await read() : undefined
   if (filed !== undefined) return filed
   if (isOver === CLOSED) throw notFound('flight')

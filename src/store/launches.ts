@@ -7,6 +7,7 @@ import { BLOB_GONE } from './blobs.ts'
 import { failIfCapped, UnseenCap } from './caps.ts'
 import { type Db, violates } from './db.ts'
 import { tagKeysOf } from './flights.ts'
+import { takeObject } from './objects.ts'
 import { sharePatches } from './patches.ts'
 import { chunks, flights, launchWindows, PARTS, RATE_CHECK, RESERVED_CHECK } from './schema.ts'
 import { holdSources } from './sources.ts'
@@ -24,11 +25,14 @@ export interface Launch {
   launchesPerMinute: number
 }
 
-/** One atomic write, which D1 itself refuses if the key is taken or the tenant is over its rate. */
+/**
+ * One atomic write, which D1 itself refuses if the key is taken or the tenant is over its rate.
+ * Returns the name of the flight's object.
+ */
 export async function insertFlight(
   db: Db,
   { logged, opening, patches, topologyKey, idempotency, launchesPerMinute }: Launch,
-): Promise<void> {
+): Promise<string> {
   const plan = logged.outline
   const { id, tenant, topologyId, topologyVersion, squad, project, priority, label, simulated } =
     plan
@@ -39,7 +43,8 @@ export async function insertFlight(
   const { launchedBy, capped } = plan as Partial<Plan>
   const lender = plan.forkedFrom ?? continues
   try {
-    await db.batch([
+    const [[object]] = await db.batch([
+      takeObject(db, plan),
       db.insert(flights).values({
         ...{
           id,
@@ -83,6 +88,7 @@ export async function insertFlight(
       ...holdSources(db, logged),
       ...(lender ? sharePatches(db, lender, id, patches) : []),
     ])
+    return object.name
   } catch (error) {
     if (violates(error, RESERVED_CHECK)) throw new UnseenCap()
     if (violates(error, BLOB_GONE))

@@ -1,4 +1,4 @@
-import { and, eq, notInArray, sql } from 'drizzle-orm'
+import { and, eq, notExists, notInArray, sql } from 'drizzle-orm'
 import type { Flight, Wait } from '../contract/flight.ts'
 import { patchHashes } from '../contract/patch.ts'
 import type { PublicKey } from '../contract/receipt.ts'
@@ -7,6 +7,7 @@ import { CHUNK_LENGTH, toChunks } from '../flight-log/chunks.ts'
 import { isApprovalStale } from '../flight-log/unchecked.ts'
 import type { FlightRef } from '../util/ids.ts'
 import { type Db, isUnfinished, listOf, type Statement, whileUnfinished } from './db.ts'
+import { freeObject } from './objects.ts'
 import { keepOnlyPatches } from './patches.ts'
 import { chunks, flights, PARTS, receiptKeys, settings, waits } from './schema.ts'
 import { isSetting } from './settings.ts'
@@ -68,12 +69,14 @@ export interface Ending {
   events: Iterable<string>
   jws: string
   publicKey: PublicKey
+  /** Frees the flight's object too, unless the tenant has a webhook that the object may have to tell. */
+  mayFree: boolean
 }
 
 /** The closing write. Full chunks go ahead, and one batch then ends the flight or does nothing. */
 export async function saveEnding(
   db: Db,
-  { flight, events, jws, publicKey }: Ending,
+  { flight, events, jws, publicKey, mayFree }: Ending,
 ): Promise<NewWebhook[]> {
   const { id, tenant, status, verdict, winner, error, usage } = flight
   const last: Statement[] = []
@@ -88,6 +91,8 @@ export async function saveEnding(
     last.push(keepOnlyPatches(db, id, patchHashes([...holders, { patch: flight.startsFrom }])))
   }
   const unchecked = isApprovalStale(flight) || null
+  const webhooks = db.select({ one: sql`1` }).from(settings).where(isSetting(tenant, 'webhook'))
+  if (mayFree) last.push(freeObject(db, id, notExists(webhooks)))
   const endedAt = Date.parse(flight.endedAt as string)
   return writeAndReadWebhooks(db, tenant, [
     ...last,

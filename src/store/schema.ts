@@ -249,6 +249,18 @@ export const searchPages = sqliteTable(
   (table) => [primaryKey({ columns: [table.block, table.last] })],
 )
 
+/** The flights' Durable Objects, and the flight that each now has. See `objects.ts`. */
+export const objects = sqliteTable(
+  'objects',
+  {
+    name: text('name').primaryKey(),
+    tenant: text('tenant').notNull(),
+    /** Null while it is free. */
+    flightId: text('flight_id'),
+  },
+  (table) => [index('objects_flight').on(table.flightId, table.tenant)],
+)
+
 /** The opening is written at launch, and the other two when the flight ends. Later all move to R2. */
 export const PARTS = { opening: 0, events: 1, receipt: 2 } as const
 

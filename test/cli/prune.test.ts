@@ -13,8 +13,8 @@ test("a start removes the files of ended flights, and keeps a waiting flight's",
   let client = new FlightClient({ url: first.url, key: ADMIN_KEY })
   const nodes = [node('a', { model: undefined }), person('lead')]
   await client.createTopology({ id: 'gate', name: 'Gate', kind: 'council', nodes })
-  const ended = await client.launch({ task: 'Say hello.' }, { wait: 50 })
   const waiting = await client.launch({ task: 'Ship it.', topologyId: 'gate' }, { wait: 50 })
+  const ended = await client.launch({ task: 'Say hello.' }, { wait: 50 })
   const folder = join(first.dir, 'do', 'flight-engine-FlightObject')
   const databases = () => readdirSync(folder).filter((name) => /^[\da-f]+\.sqlite$/.test(name))
   expect(databases()).toHaveLength(2)

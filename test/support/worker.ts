@@ -57,9 +57,23 @@ for (const name of [
   }
 }
 
+/** The object that a flight holds. If it holds none: any free one, or the one named after it. */
+async function objectsOf(env, id: string) {
+  const query = env.DB.prepare('select name from objects where flight_id is ?')
+  const [held, free] = await env.DB.batch([query.bind(id), query.bind(null)])
+  const rows = held.results.length > 0 ? held.results : [...free.results, { name: id }]
+  return rows.map(({ name }) => env.FLIGHTS.getByName(name))
+}
+
 const PROBES = {
-  inspect: (env, { id }) => env.FLIGHTS.getByName(id).inspect(),
-  alarm: (env, { id }) => env.FLIGHTS.getByName(id).ringAlarm(),
+  inspect: async (env, { id }) => {
+    const found = await Promise.all((await objectsOf(env, id)).map((object) => object.inspect()))
+    const alarm = found.find(({ alarm }) => alarm !== null)?.alarm ?? null
+    return { keys: found.flatMap(({ keys }) => keys), alarm }
+  },
+  alarm: async (env, { id }) => {
+    for (const object of await objectsOf(env, id)) await object.ringAlarm()
+  },
   fault: (_env, fault) => faults.push(fault),
   statements: () => [...statements],
   rowsRead: () => batched.rowsRead,

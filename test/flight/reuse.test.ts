@@ -1,0 +1,89 @@
+import { readdirSync } from 'node:fs'
+import { join } from 'node:path'
+import pLimit from 'p-limit'
+import { expect, test } from 'vitest'
+import { verifyReceipt } from '../../src/client/index.ts'
+import { evidenceOf } from '../support/evidence.ts'
+import { FOREVER } from '../support/provider.ts'
+import { node, person, useRig } from '../support/rig.ts'
+
+const rig = useRig()
+
+const CLOSING = 'insert into "usage"'
+
+/** A client of a tenant of its own, whose objects no other test has used. */
+async function tenant(name: string) {
+  const { client } = await rig.engine.key('admin', name, name)
+  const objects = () => rig.engine.sql('select name, flight_id from objects where tenant = ?', name)
+  return { client, objects }
+}
+
+const struck = () => rig.engine.logs.filter((line) => line.includes('fault.struck')).length
+
+test('ended flights leave no more files than there were flights in the air', async () => {
+  const { client, objects } = await tenant('busy')
+  const folder = join(rig.engine.dir, 'do', 'flight-engine-FlightObject')
+  const files = () => readdirSync(folder).filter((name) => /^[\da-f]+\.sqlite$/.test(name))
+  const flights = await pLimit(4).map(Array(60).keys(), async (at) => {
+    const { task } = rig.scene(() => ({ text: `Answer ${at}.` }))
+    return { task, flight: await client.launch({ task }, { wait: 50 }) }
+  })
+  expect((await objects()).length).toBeLessThanOrEqual(4)
+  expect(files()).toHaveLength((await objects()).length)
+  for (const [at, { task, flight }] of flights.entries()) {
+    expect(flight).toMatchObject({ task, output: `Answer ${at}.`, calls: 1 })
+    expect(await client.flight(flight.id)).toEqual(flight)
+  }
+})
+
+test('a flight that resumes has nothing of the longer one that had its object before', async () => {
+  const { client, objects } = await tenant('resumed')
+  const nodes = ['a', 'b', 'c'].map((id) => node(id))
+  await client.createTopology({ id: 'three', name: 'Three', kind: 'pipeline', nodes })
+  const earlier = rig.scene(() => ({ text: 'The earlier secret.' }))
+  await client.launch({ task: earlier.task, topologyId: 'three' }, { wait: 50 })
+  const { task, calls } = rig.scene(({ nth }) => (nth === 0 ? { hold: FOREVER } : {}))
+  const { id } = await client.launch({ task })
+  await expect.poll(() => calls).toHaveLength(1)
+  await rig.engine.restart()
+  const flight = await client.flight(id, { wait: 50 })
+  const events = await Array.fromAsync(client.events(id))
+  expect([flight.status, await objects()]).toMatchObject(['landed', [{ flight_id: null }]])
+  expect(JSON.stringify([flight, events, calls])).not.toContain('earlier secret')
+  expect((await verifyReceipt(await evidenceOf(client, id))).faults).toEqual([])
+})
+
+test('no object passes from one tenant to another', async () => {
+  const [one, other] = [await tenant('one'), await tenant('other')]
+  for (const { client } of [one, other, one, other])
+    await client.launch({ task: rig.scene().task }, { wait: 50 })
+  expect([(await one.objects()).length, (await other.objects()).length]).toEqual([1, 1])
+})
+
+test.each(['lost', 'hang-after'] as const)(
+  'the next flight may come before the object has heard that D1 took the ending (%s)',
+  async (how) => {
+    const { client, objects } = await tenant(how)
+    const before = struck()
+    await rig.engine.failD1({ match: CLOSING, times: 1, how })
+    const [first, second] = [rig.scene(), rig.scene()]
+    const { id } = await client.launch({ task: first.task })
+    await expect.poll(struck).toBe(before + 1)
+    if (how === 'hang-after') await rig.engine.restart()
+    const next = await client.launch({ task: second.task }, { wait: 50 })
+    expect([next.status, (await client.flight(id)).status]).toEqual(['landed', 'landed'])
+    expect([first.calls.length, second.calls.length, (await objects()).length]).toEqual([1, 1, 1])
+  },
+)
+
+test('a launch still flies if a restored database gives it an object that is in use', async () => {
+  const { client } = await tenant('restored')
+  const nodes = [node('a'), person('lead')]
+  await client.createTopology({ id: 'gate', name: 'Gate', kind: 'council', nodes })
+  const waiting = await client.launch({ task: rig.scene().task, topologyId: 'gate' }, { wait: 50 })
+  expect(waiting.status).toBe('waiting')
+  await rig.engine.sql('update objects set flight_id = null where flight_id = ?', waiting.id)
+  const { task, calls } = rig.scene()
+  expect(await client.launch({ task }, { wait: 50 })).toMatchObject({ task, status: 'landed' })
+  expect(calls).toHaveLength(1)
+})

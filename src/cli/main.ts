@@ -12,6 +12,7 @@ import { addReview } from './commands/review.ts'
 import { addRunner } from './commands/runner.ts'
 import { addServe } from './commands/serve.ts'
 import { addTopology } from './commands/topology.ts'
+import { addTrial } from './commands/trial.ts'
 import { CliError, report } from './errors.ts'
 import { globals } from './options.ts'
 
@@ -31,6 +32,7 @@ for (const add of [
   addServe,
   addLaunch,
   addReview,
+  addTrial,
   addFlights,
   addApply,
   addDecide,

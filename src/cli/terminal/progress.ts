@@ -66,8 +66,12 @@ function plainProgress(): Progress {
   }
 }
 
+/** A pipe has no size, and neither has the terminal that some CI systems provide. */
+export function canRedraw(): boolean {
+  return Boolean(process.stderr.rows) && process.env.TERM !== 'dumb'
+}
+
 export async function startProgress(): Promise<Progress> {
-  // A pipe has no size, and neither has the terminal that some CI systems provide.
-  if (!process.stderr.rows || process.env.TERM === 'dumb') return plainProgress()
+  if (!canRedraw()) return plainProgress()
   return (await import('./board.ts')).liveBoard()
 }

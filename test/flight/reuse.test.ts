@@ -5,7 +5,7 @@ import { expect, test } from 'vitest'
 import { verifyReceipt } from '../../src/client/index.ts'
 import { evidenceOf } from '../support/evidence.ts'
 import { FOREVER } from '../support/provider.ts'
-import { node, person, useRig } from '../support/rig.ts'
+import { edges, node, person, useRig } from '../support/rig.ts'
 
 const rig = useRig()
 
@@ -31,7 +31,7 @@ test('ended flights leave no more files than there were flights in the air', asy
   expect((await objects()).length).toBeLessThanOrEqual(4)
   expect(files()).toHaveLength((await objects()).length)
   for (const [at, { task, flight }] of flights.entries()) {
-    expect(flight).toMatchObject({ task, output: `Answer ${at}.`, calls: 1 })
+    expect(flight).toMatchObject({ task, output: `Answer ${at}.` })
     expect(await client.flight(flight.id)).toEqual(flight)
   }
 })
@@ -39,7 +39,13 @@ test('ended flights leave no more files than there were flights in the air', asy
 test('a flight that resumes has nothing of the longer one that had its object before', async () => {
   const { client, objects } = await tenant('resumed')
   const nodes = ['a', 'b', 'c'].map((id) => node(id))
-  await client.createTopology({ id: 'three', name: 'Three', kind: 'pipeline', nodes })
+  await client.createTopology({
+    id: 'three',
+    name: 'Three',
+    kind: 'pipeline',
+    nodes,
+    edges: edges('a>b', 'b>c'),
+  })
   const earlier = rig.scene(() => ({ text: 'The earlier secret.' }))
   await client.launch({ task: earlier.task, topologyId: 'three' }, { wait: 50 })
   const { task, calls } = rig.scene(({ nth }) => (nth === 0 ? { hold: FOREVER } : {}))

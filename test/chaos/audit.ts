@@ -59,10 +59,10 @@ export async function audit(engine: Engine, launches: Launched[], heardOf: Set<s
   const isFiled = ({ id }) => stored.has(id) && isOver(stored.get(id))
   const flights = new Map<string, Flight>()
   const sound = new Set<string>()
-  const leftovers: string[] = []
+  const held = await engine.sql('select flight_id as id from objects where flight_id is not null')
+  const { keys, alarm } = await engine.inspect('any free object')
+  const leftovers = [...held.map(({ id }) => id), ...keys, ...(alarm === null ? [] : ['alarm'])]
   await pLimit(4).map(launches.filter(isFiled), async ({ id }) => {
-    const { keys, alarm } = await engine.inspect(id)
-    if (keys.length > 0 || alarm !== null) leftovers.push(id)
     const [flight, plan] = await Promise.all([client.flight(id), client.plan(id)])
     const { valid } = await verifyReceipt({ ...(await client.receipt(id)), flight, plan, jwks })
     if (valid && stored.get(id).receipts === 1) sound.add(id)
@@ -97,7 +97,7 @@ export async function audit(engine: Engine, launches: Launched[], heardOf: Set<s
     'Flights ended by a fault of the engine': where((_, { error }) => error?.code === 'internal'),
     'Endings that no webhook told of': where(({ id }) => !heardOf.has(id)),
     'Usage totals that miscount the flights': counted === flights.size ? [] : [`${counted}`],
-    'Journals left behind': leftovers,
+    'Journals left behind, or objects not freed': leftovers,
   }
   return { breaches, flights: [...flights.values()] }
 }

@@ -24,6 +24,9 @@ const noFiles: ReadSource = (path) => {
   throw new Error(`Only \`flight trial\` can read ${quote(path)}. Here a source is {id, text}.`)
 }
 
+/** A chat's code block, saved with its fences. The first leaves a blank line, so that lines keep their numbers. */
+const unfenced = (text: string): string => /^```\w*(\n.*\n)```\s*$/s.exec(text)?.[1] ?? text
+
 /** By the file's ending, and for a pipe or a `.txt` by how it begins. */
 function entriesOf(name: string, text: string): Entry[] {
   if (/\.[ct]sv$/i.test(name)) return csvEntries(text)
@@ -86,7 +89,7 @@ function repeatWarnings(tasks: TrialTask[]): string[] {
 
 /** The tasks in a file of CSV, JSON Lines, JSON or YAML. Throws a `Problem` with each fault's line. */
 export function parseTasks(name: string, text: string, read: ReadSource = noFiles): TaskFile {
-  const entries = entriesOf(name, text.replace(/\r+\n?/g, '\n'))
+  const entries = entriesOf(name, unfenced(text.replace(/\r+\n|\r/g, '\n')))
   if (entries.length === 0) throw malformed(undefined, 'There is no task in it.')
   if (entries.length > LIMITS.trialTasks) {
     const message = `It has ${count(entries.length)} tasks, and a trial takes ${count(LIMITS.trialTasks)}.`

@@ -28,6 +28,7 @@ describe('the same tasks come from', () => {
     ['empty columns', 't.csv', CSV.replace('expected', 'expected,,').replace('50', '50,,')],
     ['a repeated header', 't.csv', CSV.replace('\nb', '\nid,task,expected\nb')],
     ['guarded zeros', 't.csv', CSV.replace('007', '="007"')],
+    ['a code block', 't.csv', `\`\`\`csv\n${CSV}\`\`\`\n`],
     ['JSON Lines', 't.jsonl', JSONL],
     ['JSON Lines with blank lines and commas', 't.json', `\n${JSONL.replace('}\n', '},\n\n')}`],
     ['JSON', 't.json', JSON.stringify(TASKS, null, '\t')],
@@ -83,7 +84,7 @@ it.each([
   ['t.jsonl', '{"task": "A"}\n{"task": "B", "task": "C"}\n', 'line 2: Map keys must be unique'],
   ['t.yaml', '- task: A\n- task: Fix issue #12\n', 'line 2: A # after a space'],
   ['t.yaml', 'First\nSecond\n', 'Start each task with "- "'],
-  ['t.yaml', '```yaml\n- A\n```\n', 'Markdown fence'],
+  ['t.yaml', '```yaml\n- A\n', 'Markdown fence'],
 ])('refuses %s of %j', (name, text, message) => {
   expect(() => parseTasks(name, text)).toThrow(message)
 })

@@ -1,0 +1,265 @@
+import { DEFAULTS, LIMITS } from '../contract/limits.ts'
+import { parse } from '../contract/parse.ts'
+import type { PlanGraph } from '../contract/plan-node.ts'
+import { type Fault, Problem } from '../contract/problem.ts'
+import type { TrialDryRun } from '../contract/trial.ts'
+import { armNameOf, TrialRequest, type TrialTask } from '../contract/trial-request.ts'
+import { roundUsd } from '../contract/usage.ts'
+import { estimate } from '../engine/estimate.ts'
+import { type Catalog, loadCatalog } from '../store/catalog.ts'
+import type { CompiledPlan } from '../topology/compile.ts'
+import { route } from '../topology/route.ts'
+import { unfold } from '../topology/runs.ts'
+import { gradedBy, syntaxFault } from '../trial/grading.ts'
+import { judgeRequest } from '../trial/judging.ts'
+import { type ArmHead, pairsOf, type TrialSpec } from '../trial/spec.ts'
+import type { TrialInput } from '../trial/storage.ts'
+import { distinct } from '../util/distinct.ts'
+import { hashJson } from '../util/hash.ts'
+import { iso, sortableId } from '../util/ids.ts'
+import { quote } from '../util/suggest.ts'
+import { byteLength } from '../util/text.ts'
+import { ownerOf, type Principal } from './access.ts'
+import type { Deps } from './deps.ts'
+import { dryRun, prepare } from './launch.ts'
+import { routesOf } from './settings.ts'
+import { frozenIntent, JUDGE_CATALOG } from './trial-intent.ts'
+import { recentTasks } from './trial-recent.ts'
+
+// All that a trial would launch is compiled first, so that nothing is spent on one that cannot end.
+
+export interface TrialPlan extends TrialInput {
+  armHashes: string[]
+  dryRun: TrialDryRun
+}
+
+type Order = ReturnType<typeof TrialRequest.parse>
+type Bounds = TrialDryRun['judging']
+
+/** A task, and how many tasks it stands for. */
+interface Sample {
+  task: TrialTask
+  index: number
+  times: number
+}
+
+/** A task this short, with no sources, fits every model. */
+const SHORT_BYTES = 2000
+const BYTES_PER_TOKEN = 4
+
+/** The longest short task stands for them all, or 1,000 tasks on 8 arms would be 8,000 plans. */
+function samplesOf(tasks: TrialTask[], isWanted = (_: TrialTask): boolean => true): Sample[] {
+  const all = tasks.flatMap((task, index) => (isWanted(task) ? { task, index, times: 1 } : []))
+  const bytesOf = ({ task }: Sample): number =>
+    task.sources?.length ? Infinity : byteLength(task.task)
+  const short = all.filter((sample) => bytesOf(sample) <= SHORT_BYTES)
+  const [longest] = short.toSorted((one, other) => bytesOf(other) - bytesOf(one))
+  const others = all.filter((sample) => bytesOf(sample) > SHORT_BYTES)
+  return longest ? [{ ...longest, times: short.length }, ...others] : others
+}
+
+function sumBounds(parts: Bounds[], times = 1): Bounds {
+  const sum = (field: keyof Bounds): number =>
+    times * parts.reduce((total, part) => total + (part[field] ?? Number.NaN), 0)
+  const cost = sum('costEstimateUsd')
+  const costEstimateUsd = Number.isNaN(cost) ? null : roundUsd(cost)
+  return { flights: sum('flights'), calls: sum('calls'), costEstimateUsd }
+}
+
+function boundsOf({ config }: Deps, plan: CompiledPlan): Bounds {
+  const { calls, costUsd } = estimate({ plan, providers: config.providers })
+  return { flights: 1, calls, costEstimateUsd: costUsd }
+}
+
+const invalid = (path: string, message: string): Problem => Problem.of('invalid', [{ path, message }])
+
+/** Moves a launch's refusal to the place in the trial's request that caused it. */
+function placed(place: (fault: Fault) => Fault): (error: unknown) => never {
+  return (error) => {
+    if (!(error instanceof Problem) || error.status >= 500) throw error
+    const faults = error.errors.length > 0 ? error.errors : [{ path: '', message: error.message }]
+    throw Problem.of(error.code, faults.map(place))
+  }
+}
+
+/** `owner` is the path of an arm or a judge, and `name` what a message calls it. */
+function inFlightOf(owner: string, name: string, { index }: Sample, isOwnBudget = false): (error: unknown) => never {
+  return placed(({ path, message }) => {
+    if (/^(task|sources)\b/.test(path))
+      return { path: `tasks[${index}].${path}`, message: `For ${quote(name)}: ${message}` }
+    if (path === 'budgetUsd' && !isOwnBudget) return { path, message }
+    return { path: path && owner.startsWith('arms') ? `${owner}.${path}` : owner, message }
+  })
+}
+
+function needsPeople(plan: PlanGraph): boolean {
+  const nodes = unfold(plan)
+  const graphs = [plan, ...nodes.flatMap((node) => (node.actor === 'group' ? node.body : []))]
+  return graphs.some(({ tiebreak }) => tiebreak) || nodes.some(({ actor }) => actor === 'person')
+}
+
+/** A task that every topology takes, for plans that are only compared. */
+export const ANY_TASK = { task: 'Any task.', sources: [{ id: 'any', text: 'Any source.' }] }
+
+/** Equal for two plans that would treat a task alike. */
+export function graphHash({ rule, tiebreak, rounds, nodes }: PlanGraph): Promise<string> {
+  return hashJson({ rule, tiebreak, rounds, nodes })
+}
+
+interface PlannedArm {
+  head: ArmHead
+  catalog: Catalog
+  /** Its plan for `ANY_TASK`. */
+  plan: CompiledPlan
+  hash: string
+  bounds: Bounds
+}
+
+async function planArm(
+  deps: Deps,
+  principal: Principal,
+  order: Order,
+  samples: Sample[],
+  at: number,
+): Promise<PlannedArm> {
+  const arm = order.arms[at] as Order['arms'][number]
+  const { name: _name, topologyId: named, ...fields } = arm
+  const name = armNameOf(arm, at)
+  const settings = Object.fromEntries(Object.entries(fields).filter(([, value]) => value != null))
+  const topologyId = named ?? route(arm, await routesOf(deps, principal)).topologyId
+  const catalog = await loadCatalog(deps.db, principal, [topologyId])
+  const request = { ...settings, topologyId, budgetUsd: arm.budgetUsd ?? order.budgetUsd }
+  const parts: Bounds[] = []
+  for (const sample of samples) {
+    const { task, sources } = sample.task
+    const intent = frozenIntent(catalog, { ...request, task, sources })
+    const refuse = inFlightOf(`arms[${at}]`, name, sample, arm.budgetUsd != null)
+    // Once, for what the key may not do.
+    if (parts.length === 0) await dryRun(deps, principal, intent).catch(refuse)
+    const { compiled } = await prepare(deps, principal, intent).catch(refuse)
+    const one = boundsOf(deps, { ...compiled, budgetUsd: arm.budgetUsd ?? null })
+    parts.push(sumBounds([one], sample.times))
+  }
+  const probe = frozenIntent(catalog, { ...request, ...ANY_TASK })
+  const { compiled: plan } = await probe.prepare(deps, principal)
+  if (needsPeople(plan)) {
+    const message = `${topologyId} can wait for a person, who would be asked about every task. Try a copy without its human nodes and its "onSplit".`
+    throw invalid(`arms[${at}].topologyId`, message)
+  }
+  const head = { name, topologyId, topologyVersion: plan.topologyVersion, settings }
+  return { head, catalog, plan, hash: await graphHash(plan), bounds: sumBounds(parts) }
+}
+
+/** As long as any arm's output can be. */
+function longestOutput(arms: PlannedArm[]): string {
+  const limits = arms
+    .flatMap(({ plan }) => unfold(plan).filter(({ actor }) => actor !== 'group'))
+    .map((node) =>
+      node.actor === 'model' ? (node.maxOutputTokens ?? DEFAULTS.maxOutputTokens) : Infinity,
+    )
+  return 'x'.repeat(Math.min(LIMITS.outputBytes, BYTES_PER_TOKEN * Math.max(...limits)))
+}
+
+async function planJudge(
+  deps: Deps,
+  principal: Principal,
+  spec: TrialSpec,
+  { samples, output }: { samples: Sample[]; output: string },
+  at: number,
+): Promise<Bounds> {
+  const model = spec.judges[at] as string
+  const parts: Bounds[] = []
+  /** What two outputs add to the cost of a judgement. It is the same for every task. */
+  let outputsUsd: number | undefined
+  for (const sample of samples) {
+    const request = judgeRequest(spec, model, sample.task, ['', ''])
+    const intent = frozenIntent(JUDGE_CATALOG, { ...request, budgetUsd: spec.budgetUsd })
+    const refuse = inFlightOf(`judges[${at}]`, model, sample)
+    if (parts.length === 0) await dryRun(deps, principal, intent).catch(refuse)
+    const { compiled } = await prepare(deps, principal, intent).catch(refuse)
+    const plan = { ...compiled, budgetUsd: null }
+    const bare = boundsOf(deps, plan)
+    outputsUsd ??=
+      Number(boundsOf(deps, { ...plan, task: plan.task + output + output }).costEstimateUsd) -
+      Number(bare.costEstimateUsd)
+    const outputs = { flights: 0, calls: 0, costEstimateUsd: outputsUsd }
+    parts.push(sumBounds([bare, outputs], sample.times))
+  }
+  return sumBounds(parts, 2 * pairsOf(spec.arms).length)
+}
+
+function warningsOf(arms: PlannedArm[], judges: string[], isJudged: boolean): string[] {
+  const twins = pairsOf(arms)
+    .filter(({ arm, against }) => arm.hash === against.hash)
+    .map(
+      ({ arm, against }) =>
+        `${quote(arm.head.name)} and ${quote(against.head.name)} fly the same nodes on the same models. An arm's "model" fills only the seats that nothing else binds; its "seats" bind any.`,
+    )
+  const modelsOf = ({ plan }: PlannedArm): (string | null)[] => unfold(plan).map(({ model }) => model)
+  const partial = judges
+    .filter((judge) => distinct(arms.map((arm) => modelsOf(arm).includes(judge))).length > 1)
+    .map((judge) => `${judge} judges its own work against that of others. Models favour their own.`)
+  const unused = judges.length > 0 ? ['Code grades every task, so no judge is asked.'] : []
+  const launches = arms.flatMap(({ head, plan }) =>
+    plan.warnings.slice(0, 3).map(({ message }) => `In ${quote(head.name)}: ${message}`),
+  )
+  return [...twins, ...(isJudged ? partial : unused), ...launches]
+}
+
+/** The trial that `body` asks for, or why it cannot be flown. */
+export async function planTrial(deps: Deps, principal: Principal, body: unknown): Promise<TrialPlan> {
+  const order = parse(TrialRequest, body)
+  const { tenant } = principal
+  const [grader, judges] = [order.grader?.js ?? null, order.judges ?? []]
+  const fault = grader !== null && (await syntaxFault(grader))
+  if (fault) throw invalid('grader.js', fault)
+  const tasks = order.recent ? await recentTasks(deps, tenant, order.recent) : (order.tasks ?? [])
+  const isJudged = (task: TrialTask): boolean => gradedBy(task, grader) === 'judges'
+  const firstJudged = tasks.findIndex(isJudged)
+  if (firstJudged >= 0 && judges.length === 0) {
+    throw order.recent
+      ? invalid('judges', 'Flights have no expected answers. Give "judges" or a "grader".')
+      : invalid(`tasks[${firstJudged}].expected`, 'Nothing can grade this task. Give it "expected", or give the trial "judges" or a "grader".')
+  }
+  const samples = samplesOf(tasks)
+  const arms: PlannedArm[] = []
+  for (const at of order.arms.keys()) arms.push(await planArm(deps, principal, order, samples, at))
+  const now = Date.now()
+  const spec: TrialSpec = {
+    id: sortableId('tr', now),
+    tenant,
+    name: order.name ?? null,
+    keyId: ownerOf(principal),
+    startedBy: principal.name,
+    createdAt: iso(now),
+    simulated: arms.some(({ plan }) => plan.simulated) || (firstJudged >= 0 && deps.config.simulated),
+    tasks: tasks.length,
+    arms: arms.map(({ head }) => head),
+    judges,
+    criteria: order.criteria ?? null,
+    grader,
+    budgetUsd: order.budgetUsd ?? null,
+    concurrency: order.concurrency ?? DEFAULTS.trialConcurrency,
+    warnings: warningsOf(arms, judges, firstJudged >= 0),
+  }
+  const judged = { samples: samplesOf(tasks, isJudged), output: longestOutput(arms) }
+  const byJudge: Bounds[] = []
+  for (const at of judges.keys()) byJudge.push(await planJudge(deps, principal, spec, judged, at))
+  const judging = sumBounds(byJudge)
+  const total = sumBounds([...arms.map(({ bounds }) => bounds), judging])
+  const { budgetUsd, simulated, warnings } = spec
+  return {
+    spec,
+    tasks,
+    catalogs: arms.map(({ catalog }) => catalog),
+    armHashes: arms.map(({ hash }) => hash),
+    dryRun: {
+      dryRun: true,
+      tasks: tasks.length,
+      ...total,
+      costEstimateUsd: total.costEstimateUsd && Math.min(total.costEstimateUsd, budgetUsd ?? Infinity),
+      ...{ budgetUsd, simulated, judging, warnings },
+      arms: arms.map(({ head, bounds }) => ({ ...head, ...bounds })),
+    },
+  }
+}

@@ -1,12 +1,19 @@
 import * as z from 'zod'
 import { quote } from '../util/suggest.ts'
-import { boundedList, filledText, Id, JsonValue, ModelName, Name, PageQuery } from './fields.ts'
+import { byteLength } from '../util/text.ts'
+import { boundedList, filledText, Id, JsonValue, ModelName, Name, PageQuery, sizeLimit } from './fields.ts'
 import { DEFAULTS, LIMITS } from './limits.ts'
 import { FlightQuery, FlightRequest, LaunchQuery } from './requests.ts'
 import { Tags } from './settings.ts'
 import { TrialStatus } from './trial.ts'
 
 const launch = FlightRequest.shape
+
+function withinJson(what: string, bytes: number): [(value: unknown) => boolean, z.core.$ZodCustomParams] {
+  const fits = (value: unknown): boolean => byteLength(JSON.stringify(value) ?? '') <= bytes
+  // A value that is too deep has been refused already, and could not be written out.
+  return [fits, { ...sizeLimit(what, bytes), when: ({ issues }) => issues.length === 0 }]
+}
 
 function checkDistinct(names: string[], field: string[], context: z.RefinementCtx): void {
   const seen = new Set<string>()
@@ -22,7 +29,7 @@ export const TrialTask = z
     id: Name.nullish().describe('By default, its place in the list, from 1.'),
     task: launch.task,
     sources: launch.sources,
-    expected: JsonValue.optional().describe(
+    expected: JsonValue.refine(...withinJson('An expected value', LIMITS.expectedBytes)).optional().describe(
       "The output's last line, or its `data`. Null is the same as none.",
     ),
   })
@@ -69,6 +76,7 @@ export const TrialRequest = z
       'In place of `tasks`: the tasks and sources of the newest flights that match, each once.',
     ),
     arms: boundedList('arms', ArmRequest, LIMITS.trialArms)
+      .refine(...withinJson('The total of all arms', LIMITS.allArmsBytes))
       .refine((arms) => arms.length > 1, 'Give at least two arms.')
       .superRefine((arms, context) => checkDistinct(arms.map(armNameOf), ['name'], context))
       .describe('The first is the baseline.'),
@@ -112,6 +120,10 @@ export const TrialStartQuery = TrialWaitQuery.extend({
 
 export const TrialQuery = PageQuery.extend({ status: TrialStatus.optional() })
 export type TrialQuery = Partial<z.output<typeof TrialQuery>>
+
+export const ResultQuery = PageQuery.extend({
+  cursor: z.string().regex(/^\d{1,4}$/, 'Use the `nextCursor` of the page before.').optional(),
+})
 
 export const AdoptRequest = Tags.extend({
   arm: Name.nullish().describe('By default, the recommended one.'),

@@ -41,7 +41,8 @@ function pinned(definition: NodeDefinition, { nodes }: PlanGraph): NodeDefinitio
   const node = placed?.actor === 'group' && placed.forEach ? placed.body.nodes[0] : placed
   if (node?.actor === 'command') return { ...definition, command: node.agent }
   if (!node || !isPrompted(node)) return definition
-  const { model, agent, instructions, schema, sources } = node
+  const { model, agent, instructions, schema } = node
+  const sources = node.sources === true ? null : node.sources
   const shared = { ...definition, provider: null, model, agent, instructions, schema, sources }
   if (node.actor === 'agent') return shared
   const { temperature, effort, maxOutputTokens, fallbacks, tools } = node
@@ -68,20 +69,80 @@ function textOf(topology: StoredTopology): string {
   return JSON.stringify({ ...given(Object.fromEntries(own)), nodes: topology.nodes.map(given) })
 }
 
-/** The id of a topology that flies the arm by itself, which is saved if there is none. */
+interface Destination {
+  topologyId: string
+  isSaved: boolean
+  /** Of the nodes that it flies. */
+  hash: string
+}
+
+/** A topology that flies the arm by itself, which is saved if there is none. */
 async function topologyFor(
   deps: Deps,
   principal: Principal,
   arm: TrialArm,
   saveAs: string | null | undefined,
-): Promise<{ id: string; isSaved: boolean; hash: string }> {
-  const at = { tenant: principal.tenant }
-  const [base = ''] = arm.topologyId.split(/@\d+$/)
-  const tried = await getTopology(deps, principal, base, { version: arm.topologyVersion })
-  const stored = await loadCatalog(deps.db, at, [arm.topologyId])
+): Promise<Destination> {
+  const catalogOf = (id: string): Promise<Catalog> => loadCatalog(deps.db, { tenant: principal.tenant }, [id])
   const planOf = async (catalog: Catalog, request: object): Promise<CompiledPlan> =>
     (await frozenIntent(catalog, { ...request, ...ANY_TASK }).prepare(deps, principal)).compiled
-  const plan = await planOf(stored, { ...requestOf(arm), topologyId: `${base}@${tried.version}` })
+  const { topologyId: id, topologyVersion: version } = arm
+  const newest = await getTopology(deps, principal, id)
+  const triedId = newest.version === version ? id : `${id}@${version}`
+  const catalog = await catalogOf(triedId)
+  const plan = await planOf(catalog, { ...requestOf(arm), topologyId: triedId })
   const hash = await graphHash(plan)
-  return { id: saveAs ?? base, isSaved: false, hash }
+
+  async function fliesArm(from: Catalog, topologyId: string): Promise<boolean> {
+    try {
+      return (await graphHash(await planOf(from, { topologyId }))) === hash
+    } catch (error) {
+      if (error instanceof Problem) return false
+      throw error
+    }
+  }
+
+  const topologyId = saveAs ?? `${cut(id, 100)}-${hash.slice(-8)}`
+  // The second is there if the arm has been adopted before, as for another squad.
+  for (const known of saveAs ? [saveAs] : [id, topologyId])
+    if (await fliesArm(await catalogOf(known), known)) return { topologyId: known, isSaved: false, hash }
+  const copy = copyOf(catalog.topologies.get(triedId) as StoredTopology, topologyId, arm.name, plan)
+  const topologies = new Map(catalog.topologies).set(topologyId, copy)
+  if (!(await fliesArm({ ...catalog, topologies }, topologyId))) {
+    throw new Problem(
+      'not_adoptable',
+      `A copy of ${id} cannot hold the settings of ${quote(arm.name)}, as when they reach into a topology that it uses. Save a topology that has them, and route to that.`,
+    )
+  }
+  await createTopology(deps, principal, textOf(copy))
+  return { topologyId, isSaved: true, hash }
+}
+
+export async function adoptTrial(
+  deps: Deps,
+  principal: Principal,
+  id: string,
+  body: unknown,
+  conditions: Conditions,
+): Promise<Adoption> {
+  allow(principal, 'admin')
+  const { arm: asked, saveAs, ...tags } = parse(AdoptRequest, body ?? {})
+  const { trial, armHashes } = await endedTrial(deps, principal, id)
+  const arm = armOf(trial, asked)
+  const routes = await routesOf(deps, { tenant: principal.tenant })
+  const ifMatch = settingEtag(routes)
+  // Before a copy is saved, so that a refusal leaves nothing behind.
+  refuseIfChanged('The routing table', ifMatch, conditions)
+  const { topologyId, isSaved, hash } = await topologyFor(deps, principal, arm, saveAs)
+  const route: Route = { ...tags, topologyId }
+  const replaced = routes.find((other) => conditionsKey(other) === conditionsKey(route)) ?? null
+  const items = replaced ? routes.with(routes.indexOf(replaced), route) : [...routes, route]
+  await putRoutes(deps, principal, { items }, { ifMatch })
+  const warnings = [
+    hash !== armHashes[trial.arms.indexOf(arm)] &&
+      'Its seats, templates, used topologies or default model have changed since the trial, so it no longer flies exactly as it was tried.',
+    'budgetUsd' in arm.settings && "A route holds no budget, so each launch must give the arm's own.",
+    trial.simulated && 'The trial was simulated, and so is no evidence.',
+  ].filter((warning) => warning !== false)
+  return { arm: arm.name, route, replaced, savedTopology: isSaved, warnings }
 }

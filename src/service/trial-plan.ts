@@ -2,6 +2,7 @@ import { DEFAULTS, LIMITS } from '../contract/limits.ts'
 import { parse } from '../contract/parse.ts'
 import type { PlanGraph } from '../contract/plan-node.ts'
 import { type Fault, Problem } from '../contract/problem.ts'
+import type { StoredTopology } from '../contract/topology.ts'
 import type { TrialDryRun } from '../contract/trial.ts'
 import { armNameOf, TrialRequest, type TrialTask } from '../contract/trial-request.ts'
 import { roundUsd } from '../contract/usage.ts'
@@ -21,7 +22,7 @@ import { quote } from '../util/suggest.ts'
 import { byteLength } from '../util/text.ts'
 import { ownerOf, type Principal } from './access.ts'
 import type { Deps } from './deps.ts'
-import { dryRun, prepare } from './launch.ts'
+import { checkedPlan, dryRun } from './launch.ts'
 import { routesOf } from './settings.ts'
 import { frozenIntent, JUDGE_CATALOG } from './trial-intent.ts'
 import { recentTasks } from './trial-recent.ts'
@@ -136,7 +137,7 @@ async function planArm(
     const refuse = inFlightOf(`arms[${at}]`, name, sample, arm.budgetUsd != null)
     // Once, for what the key may not do.
     if (parts.length === 0) await dryRun(deps, principal, intent).catch(refuse)
-    const { compiled } = await prepare(deps, principal, intent).catch(refuse)
+    const { compiled } = await checkedPlan(deps, principal, intent).catch(refuse)
     const one = boundsOf(deps, { ...compiled, budgetUsd: arm.budgetUsd ?? null })
     parts.push(sumBounds([one], sample.times))
   }
@@ -146,8 +147,11 @@ async function planArm(
     const message = `${topologyId} can wait for a person, who would be asked about every task. Try a copy without its human nodes and its "onSplit".`
     throw invalid(`arms[${at}].topologyId`, message)
   }
-  const head = { name, topologyId, topologyVersion: plan.topologyVersion, settings }
-  return { head, catalog, plan, hash: await graphHash(plan), bounds: sumBounds(parts) }
+  const head = { name, topologyId: plan.topologyId, topologyVersion: plan.topologyVersion, settings }
+  // An arm that names ID@VERSION is known by its ID from here on.
+  const topologies = new Map(catalog.topologies)
+  topologies.set(head.topologyId, topologies.get(topologyId) as StoredTopology)
+  return { head, catalog: { ...catalog, topologies }, plan, hash: await graphHash(plan), bounds: sumBounds(parts) }
 }
 
 /** As long as any arm's output can be. */
@@ -176,7 +180,7 @@ async function planJudge(
     const intent = frozenIntent(JUDGE_CATALOG, { ...request, budgetUsd: spec.budgetUsd })
     const refuse = inFlightOf(`judges[${at}]`, model, sample)
     if (parts.length === 0) await dryRun(deps, principal, intent).catch(refuse)
-    const { compiled } = await prepare(deps, principal, intent).catch(refuse)
+    const { compiled } = await checkedPlan(deps, principal, intent).catch(refuse)
     const plan = { ...compiled, budgetUsd: null }
     const bare = boundsOf(deps, plan)
     outputsUsd ??=

@@ -1,7 +1,7 @@
 import { formatBytes, LIMITS } from '../contract/limits.ts'
 import { Problem } from '../contract/problem.ts'
 import type { RecentFlights, TrialTask } from '../contract/trial-request.ts'
-import { listOwnLaunches } from '../store/flights.ts'
+import { listFirstFlights } from '../store/trials.ts'
 import { hashLargeJson } from '../store/json-hash.ts'
 import { loadPlan } from '../store/sources.ts'
 import { byteLength } from '../util/text.ts'
@@ -22,7 +22,7 @@ export async function recentTasks(
 ): Promise<TrialTask[]> {
   const tasks = new Map<string, TrialTask>()
   let bytes = 0
-  for (const id of await listOwnLaunches(deps.db, tenant, filter, MOST_READ)) {
+  for (const id of await listFirstFlights(deps.db, tenant, filter, MOST_READ)) {
     const { task, sources } = await loadPlan(deps, await loggedPlan(deps, { tenant, id }))
     const hash = await hashLargeJson({ task, sources })
     if (tasks.has(hash)) continue
@@ -34,5 +34,5 @@ export async function recentTasks(
     if (tasks.set(hash, { id, task, sources }).size === limit) break
   }
   if (tasks.size > 0) return [...tasks.values()]
-  throw refuse('invalid', "No flight matches. Follow-ups and trials' own flights are passed over.")
+  throw refuse('invalid', "No flight matches. Forks, follow-ups and trials' own flights are passed over.")
 }

@@ -8,8 +8,8 @@ import type { Deps } from './deps.ts'
 import { TrialFlights } from './trial-flights.ts'
 import { flyTask } from './trial-task.ts'
 
-/** A step makes fewer than eight queries, and Cloudflare allows an alarm 1,000, and 15 minutes. */
-const MOST_STEPS = 100
+/** A step makes about ten queries, and Cloudflare allows an alarm 1,000, and 15 minutes. */
+const MOST_STEPS = 80
 const LONGEST_MS = 5 * 60_000
 
 /** If this many tasks are left out before one counts, the rest would only waste money. */

@@ -1,10 +1,12 @@
-import { and, desc, eq, gt, inArray, isNotNull, isNull, lt, lte, type SQL, sql } from 'drizzle-orm'
+import { and, desc, eq, gt, gte, inArray, isNotNull, isNull, lt, lte, type SQL, sql } from 'drizzle-orm'
 import type { Page, PageQuery } from '../contract/fields.ts'
 import type { Trial, TrialResult } from '../contract/trial.ts'
-import type { TrialQuery } from '../contract/trial-request.ts'
+import type { RecentFlights, TrialQuery } from '../contract/trial-request.ts'
+import { idAt } from '../util/ids.ts'
 import { byteLength } from '../util/text.ts'
 import { type Db, type Statement, toPage } from './db.ts'
-import { trialResults, trials } from './schema.ts'
+import { tagKeysOf } from './flights.ts'
+import { FLIGHT_FILTERS, flights, trialResults, trials } from './schema.ts'
 
 export type TrialRow = typeof trials.$inferSelect
 type TrialRef = Pick<TrialRow, 'tenant' | 'id'>
@@ -94,6 +96,30 @@ export async function listResults(
     items: rows.map((row) => row.result),
     nextCursor: last === sizes.at(-1) ? null : `${last.task}`,
   }
+}
+
+/** The newest flights that match and whose task stands alone: no fork, follow-up or trial's flight. */
+export async function listFirstFlights(
+  db: Db,
+  tenant: string,
+  { since, ...filter }: Omit<RecentFlights, 'limit'>,
+  most: number,
+): Promise<string[]> {
+  const wanted: Record<string, string | undefined> = { ...filter, ...tagKeysOf(filter) }
+  const rows = await db
+    .select({ id: flights.id })
+    .from(flights)
+    .where(
+      and(
+        eq(flights.tenant, tenant),
+        ...FLIGHT_FILTERS.map((name) => (wanted[name] ? eq(flights[name], wanted[name]) : undefined)),
+        ...[flights.forkedFrom, flights.continues, flights.trial].map((link) => isNull(link)),
+        gte(flights.id, idAt('fl', since ? Date.parse(since) : 0)),
+      ),
+    )
+    .orderBy(desc(flights.id))
+    .limit(most)
+  return rows.map(({ id }) => id)
 }
 
 export async function runningTrialIds(db: Db, most: number): Promise<string[]> {

@@ -122,15 +122,14 @@ export function summarize(
     }
   })
   const conclusion = conclude({ status, plannedTasks: spec.tasks, arms, tallies: totals.tallies })
-  // With a wrong API key, say, all arms are equal, and the cheapest would be recommended.
-  const isVoid = counted > 0 && arms.every(({ quality, failures }) => !quality || failures === counted)
-  const voided = 'No arm did any task, so none is recommended. The results give the reasons.'
+  // With a wrong API key, say, all arms tie, and the cheapest would be recommended.
+  const hasFlown = arms.some(({ failures }) => failures < counted)
   return {
     ...{ id, name, status, stopped, waiting, startedBy, createdAt, endedAt, simulated },
     tasks: { total: spec.tasks, ...totals.tasks },
     ...{ judges, budgetUsd, costUsd: spent.costUsd, judgingUsd: spentOnJudges.costUsd, arms },
     ...conclusion,
-    ...(isVoid && { recommended: null, moreTasks: null }),
-    warnings: isVoid && endedAt ? [...spec.warnings, voided] : spec.warnings,
+    ...(!hasFlown && { recommended: null, moreTasks: null }),
+    warnings: spec.warnings,
   }
 }

@@ -5,6 +5,9 @@ import { LIMITS } from '../../contract/limits.ts'
 import { parse } from '../../contract/parse.ts'
 import { FlightRequest, UltraRequest, WaitQuery } from '../../contract/requests.ts'
 import { Topology } from '../../contract/topology.ts'
+import { AdoptRequest, ResultQuery, TrialQuery, TrialRequest } from '../../contract/trial-request.ts'
+import { adoptTrial } from '../../service/trial-adopt.ts'
+import * as trials from '../../service/trials.ts'
 import { cancelFlight, getFlight, listFlights, unpack } from '../../service/flights.ts'
 import { flightIntent, type Intent, ultraIntent } from '../../service/intents.ts'
 import { dryRun, launch } from '../../service/launch.ts'
@@ -37,6 +40,8 @@ const Wait = z
   .max(LIMITS.waitSeconds)
   .default(DEFAULT_WAIT_SECONDS)
   .describe('Seconds to wait for the flight to end, or to need a person.')
+
+const TrialWait = Wait.describe('Seconds to wait for the trial to end.')
 
 const startFields = {
   wait: Wait,
@@ -84,6 +89,24 @@ async function save({ deps, principal }: Call, args: unknown): Promise<object> {
   if (replacesVersion === undefined) return topologies.createTopology(deps, principal, text)
   const { id } = (await topologies.validateTopology(deps, principal, text)).topology
   return topologies.updateTopology(deps, principal, { id, text, ifMatch: `${replacesVersion}` })
+}
+
+const StartTrial = TrialRequest.safeExtend({
+  ...startFields,
+  wait: TrialWait,
+  idempotencyKey: startFields.idempotencyKey.describe('A repeat gets the first trial, and is free.'),
+  dryRun: startFields.dryRun.describe('Return the calls and the most that they can cost; spend nothing.'),
+})
+const GetTrial = ById.extend({ wait: TrialWait })
+/** Results hold every arm's output, and a page of them has to fit the caller's context. */
+const GetResults = ById.extend({ ...ResultQuery.shape, limit: PageQuery.shape.limit.default(5) })
+const AdoptTrial = AdoptRequest.extend(ById.shape)
+
+async function startTrial({ deps, principal }: Call, args: unknown): Promise<object> {
+  const { wait, idempotencyKey, dryRun: isDry, ...body } = parse(StartTrial, args)
+  if (isDry) return trials.dryRunTrial(deps, principal, body)
+  const id = await trials.startTrial(deps, principal, body, idempotencyKey)
+  return trials.getTrial(deps, principal, id, { wait })
 }
 
 export const TOOLS: Record<string, Tool> = {
@@ -145,5 +168,59 @@ export const TOOLS: Record<string, Tool> = {
     input: ById,
     run: async (call, args) =>
       outline(call, await unpack(cancelFlight(call.deps, call.principal, parse(ById, args).id))),
+  },
+  start_trial: {
+    description:
+      'Fly the same tasks on 2 to 8 arms (topologies, models or efforts), to learn which is worth its cost. It pays for tasks × arms flights, so ask for a dryRun first and give budgetUsd. Each task needs `expected`, or the trial a grader or judges.',
+    scope: 'fly',
+    annotations: ADDS,
+    input: StartTrial,
+    run: startTrial,
+  },
+  get_trial: {
+    description:
+      'Wait for a trial, and read its comparisons. "inconclusive" is a lack of evidence, and does not mean equal.',
+    scope: 'read',
+    annotations: READS,
+    input: GetTrial,
+    run: ({ deps, principal }, args) => {
+      const { id, wait } = parse(GetTrial, args)
+      return trials.getTrial(deps, principal, id, { wait })
+    },
+  },
+  list_trials: {
+    description: 'List trials, newest first.',
+    scope: 'read',
+    annotations: READS,
+    input: TrialQuery,
+    run: ({ deps, principal }, args) => trials.listTrials(deps, principal, args),
+  },
+  get_trial_results: {
+    description: "Read a trial's tasks, with each arm's output and the judges' reasons.",
+    scope: 'read',
+    annotations: READS,
+    input: GetResults,
+    run: ({ deps, principal }, args) => {
+      const { id, ...page } = parse(GetResults, args)
+      return trials.listResults(deps, principal, id, page)
+    },
+  },
+  cancel_trial: {
+    description: 'Stop a trial and its flights. The tasks that have ended still count.',
+    scope: 'fly',
+    annotations: { ...ADDS, destructiveHint: true },
+    input: ById,
+    run: ({ deps, principal }, args) => trials.cancelTrial(deps, principal, parse(ById, args).id),
+  },
+  adopt_trial: {
+    description:
+      "Route the flights that have these tags, or with none all flights, to an ended trial's arm. It replaces a route with the same tags.",
+    scope: 'admin',
+    annotations: { ...ADDS, destructiveHint: true },
+    input: AdoptTrial,
+    run: ({ deps, principal }, args) => {
+      const { id, ...body } = parse(AdoptTrial, args)
+      return adoptTrial(deps, principal, id, body, {})
+    },
   },
 }

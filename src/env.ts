@@ -4,6 +4,7 @@ import type { FlightObject } from './flight/flight-object.ts'
 import type { RunnerNotifier } from './flight/runner-notifier.ts'
 import type { ProviderQueue } from './queue/provider-queue.ts'
 import type { KeyWatcher } from './service/key-watcher.ts'
+import type { TrialObject } from './service/trial-object.ts'
 import type { Sandbox } from './tools/index.ts'
 
 /** The bindings of `wrangler.toml`, and the operator's variables. */
@@ -11,6 +12,7 @@ export interface Env extends Variables {
   DB: D1Database
   BUCKET: R2Bucket
   FLIGHTS: DurableObjectNamespace<FlightObject>
+  TRIALS: DurableObjectNamespace<TrialObject>
   KEYS: DurableObjectNamespace<KeyWatcher>
   RUNNERS: DurableObjectNamespace<RunnerNotifier>
   /** Only under `flight serve`: what its one process can hold. */

@@ -16,12 +16,14 @@ import { promptRoute } from './rest/prompts.ts'
 import { runnerRoutes } from './rest/runner.ts'
 import { settingRoutes } from './rest/settings.ts'
 import { topologyRoutes } from './rest/topologies.ts'
+import { trialRoutes } from './rest/trials.ts'
 import { type Route, serve } from './route.ts'
 
 const ROUTES: Route[] = [
   ...openRoutes,
   ...launchRoutes,
   ...flightRoutes,
+  ...trialRoutes,
   ...topologyRoutes,
   ...settingRoutes,
   ...keyRoutes,

@@ -1,7 +1,16 @@
 import * as z from 'zod'
 import { quote } from '../util/suggest.ts'
 import { byteLength } from '../util/text.ts'
-import { boundedList, filledText, Id, JsonValue, ModelName, Name, PageQuery, sizeLimit } from './fields.ts'
+import {
+  boundedList,
+  filledText,
+  Id,
+  JsonValue,
+  ModelName,
+  Name,
+  PageQuery,
+  sizeLimit,
+} from './fields.ts'
 import { DEFAULTS, LIMITS } from './limits.ts'
 import { FlightQuery, FlightRequest, LaunchQuery } from './requests.ts'
 import { Tags } from './settings.ts'
@@ -9,7 +18,10 @@ import { TrialStatus } from './trial.ts'
 
 const launch = FlightRequest.shape
 
-function withinJson(what: string, bytes: number): [(value: unknown) => boolean, z.core.$ZodCustomParams] {
+function withinJson(
+  what: string,
+  bytes: number,
+): [(value: unknown) => boolean, z.core.$ZodCustomParams] {
   const fits = (value: unknown): boolean => byteLength(JSON.stringify(value) ?? '') <= bytes
   // A value that is too deep has been refused already, and could not be written out.
   return [fits, { ...sizeLimit(what, bytes), when: ({ issues }) => issues.length === 0 }]
@@ -29,9 +41,9 @@ export const TrialTask = z
     id: Name.nullish().describe('By default, its place in the list, from 1.'),
     task: launch.task,
     sources: launch.sources,
-    expected: JsonValue.refine(...withinJson('An expected value', LIMITS.expectedBytes)).optional().describe(
-      "The output's last line, or its `data`. Null is the same as none.",
-    ),
+    expected: JsonValue.refine(...withinJson('An expected value', LIMITS.expectedBytes))
+      .optional()
+      .describe("The output's last line, or its `data`. Null is the same as none."),
   })
   .meta({ id: 'TrialTask' })
 export type TrialTask = z.infer<typeof TrialTask>
@@ -122,7 +134,10 @@ export const TrialQuery = PageQuery.extend({ status: TrialStatus.optional() })
 export type TrialQuery = Partial<z.output<typeof TrialQuery>>
 
 export const ResultQuery = PageQuery.extend({
-  cursor: z.string().regex(/^\d{1,4}$/, 'Use the `nextCursor` of the page before.').optional(),
+  cursor: z
+    .string()
+    .regex(/^\d{1,4}$/, 'Use the `nextCursor` of the page before.')
+    .optional(),
 })
 
 export const AdoptRequest = Tags.extend({

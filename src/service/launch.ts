@@ -15,7 +15,6 @@ import { discardBlobs } from '../store/blobs.ts'
 import { UnseenCap } from '../store/caps.ts'
 import { retryWrite } from '../store/db.ts'
 import { findFlight } from '../store/flights.ts'
-import { hashLargeJson } from '../store/json-hash.ts'
 import { findLaunch, insertFlight, type Launch } from '../store/launches.ts'
 import { storeSources } from '../store/sources.ts'
 import { type FlightRef, iso, sortableId } from '../util/ids.ts'
@@ -24,6 +23,7 @@ import type { Deps } from './deps.ts'
 import { eventsOf } from './events.ts'
 import { orStored, viewFlight } from './flights.ts'
 import { requireDiskSpace } from './health.ts'
+import { idempotencyOf, refuseIfReused } from './idempotency.ts'
 import type { Intent, Prepared } from './intents.ts'
 import { asKey } from './key-limits.ts'
 import { ask } from './objects.ts'
@@ -33,21 +33,6 @@ export interface Launched {
   id: string
   view(query: WaitQuery): Promise<FlightJson>
   events(): Promise<Response>
-}
-
-function readIdempotencyKey(header: string | undefined): string | undefined {
-  const key = header?.replace(/^"(.*)"$/, '$1')
-  if (key === undefined || (key.length > 0 && key.length <= 255)) return key
-  throw new Problem('malformed', 'An Idempotency-Key has 1 to 255 characters.')
-}
-
-async function fingerprint({ identity }: Intent): Promise<string> {
-  // Only a body that no schema would accept is too deep, or has a number too large, to be hashed.
-  try {
-    return await hashLargeJson(identity)
-  } catch {
-    return ''
-  }
 }
 
 /** `name` is that of the flight's object, if D1's answer came. */
@@ -74,8 +59,12 @@ function started(deps: Deps, plan: Plan, [first, second]: string[], name?: strin
   }
 }
 
-/** The plan, or why it cannot fly. */
-async function prepare(deps: Deps, principal: Principal, intent: Intent): Promise<Prepared> {
+/** The plan, or why no key could fly it. */
+export async function checkedPlan(
+  deps: Deps,
+  principal: Principal,
+  intent: Intent,
+): Promise<Prepared> {
   const prepared = await intent.prepare(deps, principal)
   const unflown = {
     plan: prepared.compiled,
@@ -84,7 +73,12 @@ async function prepare(deps: Deps, principal: Principal, intent: Intent): Promis
   }
   checkPromptsFit(unflown)
   checkBudget(unflown)
-  return asKey(deps, principal, prepared)
+  return prepared
+}
+
+/** The plan, or why this key cannot fly it. */
+async function prepare(deps: Deps, principal: Principal, intent: Intent): Promise<Prepared> {
+  return asKey(deps, principal, await checkedPlan(deps, principal, intent))
 }
 
 async function insert(
@@ -147,9 +141,7 @@ export async function launch(
   allow(principal, 'fly')
   await signerOf(deps.config)
   const { tenant } = principal
-  const key = readIdempotencyKey(idempotencyKey)
-  const idempotency =
-    key === undefined ? undefined : { key, requestHash: await fingerprint(intent) }
+  const idempotency = await idempotencyOf(idempotencyKey, intent.identity)
   try {
     return await insert(deps, principal, intent, idempotency).catch((error) => {
       // The cap is newer than the reading of the key, or the key is `ADMIN_KEY`, which is not read.
@@ -160,12 +152,7 @@ export async function launch(
     // A repeat gets the first flight whatever stopped this one: the key, the rate, a changed topology.
     const first = idempotency && (await findLaunch(deps.db, tenant, idempotency.key))
     if (!first) throw error
-    if (first.requestHash !== idempotency.requestHash) {
-      throw new Problem(
-        'idempotency_mismatch',
-        'This Idempotency-Key was used for another request.',
-      )
-    }
+    refuseIfReused(first, idempotency)
     const ref = { tenant, id: first.id }
     return {
       id: first.id,

@@ -4,8 +4,10 @@ import { COLLECTED_AT_ONCE, collectBlobs } from '../store/blobs.ts'
 import { eraseEndedBefore, takeDueFlights } from '../store/flights.ts'
 import { moveLogs } from '../store/move.ts'
 import { updateSearch } from '../store/search/update.ts'
+import { eraseTrialsEndedBefore } from '../store/trials.ts'
 import type { Deps } from './deps.ts'
 import { ask } from './objects.ts'
+import { wakeTrials } from './trials.ts'
 
 const DAY_MS = 86_400_000
 
@@ -15,7 +17,7 @@ const MOVE_AFTER_MS = 3_600_000
 /** Each minute's share. Together they stay inside an invocation's 1,000 queries and 10,000 subrequests. */
 const MOST_WOKEN = 1000
 const WAKE_AT_ONCE = 6
-const ERASE = { atOnce: 100, rounds: 50 }
+const ERASE = { atOnce: 100, rounds: 50, trials: 10 }
 const MOVE = { flights: 5000, queries: 700, ms: 45_000 }
 const COLLECT_ROUNDS = 20
 
@@ -35,8 +37,11 @@ async function wakeDue(deps: Deps, now: number): Promise<void> {
 }
 
 async function eraseExpired({ db, config: { retentionDays } }: Deps, now: number): Promise<void> {
-  for (let round = 0; retentionDays !== undefined && round < ERASE.rounds; round++) {
-    const flights = await eraseEndedBefore(db, now - retentionDays * DAY_MS, ERASE.atOnce)
+  if (retentionDays === undefined) return
+  const time = now - retentionDays * DAY_MS
+  await eraseTrialsEndedBefore(db, time, ERASE.trials)
+  for (let round = 0; round < ERASE.rounds; round++) {
+    const flights = await eraseEndedBefore(db, time, ERASE.atOnce)
     if (flights > 0) log('retention.erased', { flights })
     if (flights < ERASE.atOnce) break
   }
@@ -65,7 +70,7 @@ async function moveOld(deps: Deps, now: number): Promise<void> {
 /** The cron job. A step that fails holds up no other, and fails the job at its end. */
 export async function sweep(deps: Deps, now: number): Promise<void> {
   const errors: unknown[] = []
-  for (const step of [wakeDue, eraseExpired, collect, updateSearch, moveOld]) {
+  for (const step of [wakeDue, wakeTrials, eraseExpired, collect, updateSearch, moveOld]) {
     await step(deps, now).catch((error) => {
       logError('sweep.failed', error)
       errors.push(error)

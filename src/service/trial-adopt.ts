@@ -83,7 +83,8 @@ async function topologyFor(
   arm: TrialArm,
   saveAs: string | null | undefined,
 ): Promise<Destination> {
-  const catalogOf = (id: string): Promise<Catalog> => loadCatalog(deps.db, { tenant: principal.tenant }, [id])
+  const catalogOf = (id: string): Promise<Catalog> =>
+    loadCatalog(deps.db, { tenant: principal.tenant }, [id])
   const planOf = async (catalog: Catalog, request: object): Promise<CompiledPlan> =>
     (await frozenIntent(catalog, { ...request, ...ANY_TASK }).prepare(deps, principal)).compiled
   const { topologyId: id, topologyVersion: version } = arm
@@ -105,7 +106,8 @@ async function topologyFor(
   const topologyId = saveAs ?? `${cut(id, 100)}-${hash.slice(-8)}`
   // The second is there if the arm has been adopted before, as for another squad.
   for (const known of saveAs ? [saveAs] : [id, topologyId])
-    if (await fliesArm(await catalogOf(known), known)) return { topologyId: known, isSaved: false, hash }
+    if (await fliesArm(await catalogOf(known), known))
+      return { topologyId: known, isSaved: false, hash }
   const copy = copyOf(catalog.topologies.get(triedId) as StoredTopology, topologyId, arm.name, plan)
   const topologies = new Map(catalog.topologies).set(topologyId, copy)
   if (!(await fliesArm({ ...catalog, topologies }, topologyId))) {
@@ -141,7 +143,8 @@ export async function adoptTrial(
   const warnings = [
     hash !== armHashes[trial.arms.indexOf(arm)] &&
       'Its seats, templates, used topologies or default model have changed since the trial, so it no longer flies exactly as it was tried.',
-    'budgetUsd' in arm.settings && "A route holds no budget, so each launch must give the arm's own.",
+    'budgetUsd' in arm.settings &&
+      "A route holds no budget, so each launch must give the arm's own.",
     trial.simulated && 'The trial was simulated, and so is no evidence.',
   ].filter((warning) => warning !== false)
   return { arm: arm.name, route, replaced, savedTopology: isSaved, warnings }

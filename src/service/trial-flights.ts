@@ -116,7 +116,8 @@ export class TrialFlights {
     job.usage = sumUsage([job.usage, usage])
     job.calls += flight.calls.total
     job.ms += Date.parse(flight.endedAt as string) - Date.parse(flight.createdAt)
-    if (flight.error?.code === 'cap_reached') slots.stop({ code: 'cap', message: flight.error.message })
+    if (flight.error?.code === 'cap_reached')
+      slots.stop({ code: 'cap', message: flight.error.message })
     else if (flight.error?.code === 'budget_exceeded' && isShare) slots.raise(order, slot)
     else job.ending = endingOf(flight)
     return flight.usage
@@ -138,7 +139,10 @@ export class TrialFlights {
       turn.step()
       const principal = await principalOf(deps, spec.keyId)
       if (!principal)
-        throw new Problem('unauthorized', 'The key that started the trial is revoked or has expired.')
+        throw new Problem(
+          'unauthorized',
+          'The key that started the trial is revoked or has expired.',
+        )
       const { catalog, request } = order
       const flight = { trial: spec.id, catalog, request: request(), budgetUsd, after: job.flightId }
       return launch(deps, principal, trialIntent(flight), key)
@@ -201,7 +205,9 @@ export class TrialFlights {
     if (!usage.estimated) return usage
     const { nodes } = await unpack(viewFlight(this.turn.deps, { tenant, id }, { wait: 0 }))
     const attempts = nodes.flatMap((node) => node.attempts)
-    const whole = attempts.filter(({ outcome }) => outcome !== 'interrupted' && outcome !== 'aborted')
+    const whole = attempts.filter(
+      ({ outcome }) => outcome !== 'interrupted' && outcome !== 'aborted',
+    )
     return sumUsage(whole.map((attempt) => attempt.usage))
   }
 }

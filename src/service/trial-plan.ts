@@ -72,7 +72,8 @@ function boundsOf({ config }: Deps, plan: CompiledPlan): Bounds {
   return { flights: 1, calls, costEstimateUsd: costUsd }
 }
 
-const invalid = (path: string, message: string): Problem => Problem.of('invalid', [{ path, message }])
+const invalid = (path: string, message: string): Problem =>
+  Problem.of('invalid', [{ path, message }])
 
 /** Moves a launch's refusal to the place in the trial's request that caused it. */
 function placed(place: (fault: Fault) => Fault): (error: unknown) => never {
@@ -84,7 +85,12 @@ function placed(place: (fault: Fault) => Fault): (error: unknown) => never {
 }
 
 /** `owner` is the path of an arm or a judge, and `name` what a message calls it. */
-function inFlightOf(owner: string, name: string, { index }: Sample, isOwnBudget = false): (error: unknown) => never {
+function inFlightOf(
+  owner: string,
+  name: string,
+  { index }: Sample,
+  isOwnBudget = false,
+): (error: unknown) => never {
   return placed(({ path, message }) => {
     if (/^(task|sources)\b/.test(path))
       return { path: `tasks[${index}].${path}`, message: `For ${quote(name)}: ${message}` }
@@ -147,11 +153,22 @@ async function planArm(
     const message = `${topologyId} can wait for a person, who would be asked about every task. Try a copy without its human nodes and its "onSplit".`
     throw invalid(`arms[${at}].topologyId`, message)
   }
-  const head = { name, topologyId: plan.topologyId, topologyVersion: plan.topologyVersion, settings }
+  const head = {
+    name,
+    topologyId: plan.topologyId,
+    topologyVersion: plan.topologyVersion,
+    settings,
+  }
   // An arm that names ID@VERSION is known by its ID from here on.
   const topologies = new Map(catalog.topologies)
   topologies.set(head.topologyId, topologies.get(topologyId) as StoredTopology)
-  return { head, catalog: { ...catalog, topologies }, plan, hash: await graphHash(plan), bounds: sumBounds(parts) }
+  return {
+    head,
+    catalog: { ...catalog, topologies },
+    plan,
+    hash: await graphHash(plan),
+    bounds: sumBounds(parts),
+  }
 }
 
 /** As long as any arm's output can be. */
@@ -199,7 +216,8 @@ function warningsOf(arms: PlannedArm[], judges: string[], isJudged: boolean): st
       ({ arm, against }) =>
         `${quote(arm.head.name)} and ${quote(against.head.name)} fly the same nodes on the same models. An arm's "model" fills only the seats that nothing else binds; its "seats" bind any.`,
     )
-  const modelsOf = ({ plan }: PlannedArm): (string | null)[] => unfold(plan).map(({ model }) => model)
+  const modelsOf = ({ plan }: PlannedArm): (string | null)[] =>
+    unfold(plan).map(({ model }) => model)
   const partial = judges
     .filter((judge) => distinct(arms.map((arm) => modelsOf(arm).includes(judge))).length > 1)
     .map((judge) => `${judge} judges its own work against that of others. Models favour their own.`)
@@ -211,7 +229,11 @@ function warningsOf(arms: PlannedArm[], judges: string[], isJudged: boolean): st
 }
 
 /** The trial that `body` asks for, or why it cannot be flown. */
-export async function planTrial(deps: Deps, principal: Principal, body: unknown): Promise<TrialPlan> {
+export async function planTrial(
+  deps: Deps,
+  principal: Principal,
+  body: unknown,
+): Promise<TrialPlan> {
   const order = parse(TrialRequest, body)
   const { tenant } = principal
   const [grader, judges] = [order.grader?.js ?? null, order.judges ?? []]
@@ -223,7 +245,10 @@ export async function planTrial(deps: Deps, principal: Principal, body: unknown)
   if (firstJudged >= 0 && judges.length === 0) {
     throw order.recent
       ? invalid('judges', 'Flights have no expected answers. Give "judges" or a "grader".')
-      : invalid(`tasks[${firstJudged}].expected`, 'Nothing can grade this task. Give it "expected", or give the trial "judges" or a "grader".')
+      : invalid(
+          `tasks[${firstJudged}].expected`,
+          'Nothing can grade this task. Give it "expected", or give the trial "judges" or a "grader".',
+        )
   }
   const samples = samplesOf(tasks)
   const arms: PlannedArm[] = []
@@ -236,7 +261,8 @@ export async function planTrial(deps: Deps, principal: Principal, body: unknown)
     keyId: ownerOf(principal),
     startedBy: principal.name,
     createdAt: iso(now),
-    simulated: arms.some(({ plan }) => plan.simulated) || (firstJudged >= 0 && deps.config.simulated),
+    simulated:
+      arms.some(({ plan }) => plan.simulated) || (firstJudged >= 0 && deps.config.simulated),
     tasks: tasks.length,
     arms: arms.map(({ head }) => head),
     judges,
@@ -261,7 +287,8 @@ export async function planTrial(deps: Deps, principal: Principal, body: unknown)
       dryRun: true,
       tasks: tasks.length,
       ...total,
-      costEstimateUsd: total.costEstimateUsd && Math.min(total.costEstimateUsd, budgetUsd ?? Infinity),
+      costEstimateUsd:
+        total.costEstimateUsd && Math.min(total.costEstimateUsd, budgetUsd ?? Infinity),
       ...{ budgetUsd, simulated, judging, warnings },
       arms: arms.map(({ head, bounds }) => ({ ...head, ...bounds })),
     },

@@ -1,9 +1,9 @@
 import { formatBytes, LIMITS } from '../contract/limits.ts'
 import { Problem } from '../contract/problem.ts'
 import type { RecentFlights, TrialTask } from '../contract/trial-request.ts'
-import { listFirstFlights } from '../store/trials.ts'
 import { hashLargeJson } from '../store/json-hash.ts'
 import { loadPlan } from '../store/sources.ts'
+import { listFirstFlights } from '../store/trials.ts'
 import { byteLength } from '../util/text.ts'
 import type { Deps } from './deps.ts'
 import { loggedPlan } from './flights.ts'
@@ -34,5 +34,8 @@ export async function recentTasks(
     if (tasks.set(hash, { id, task, sources }).size === limit) break
   }
   if (tasks.size > 0) return [...tasks.values()]
-  throw refuse('invalid', "No flight matches. Forks, follow-ups and trials' own flights are passed over.")
+  throw refuse(
+    'invalid',
+    "No flight matches. Forks, follow-ups and trials' own flights are passed over.",
+  )
 }

@@ -54,8 +54,16 @@ export async function flyTask(turn: Turn, index: number): Promise<TrialResult> {
   const jobs = await turn.all(spec.arms.map(flyArm))
   let stopped = jobs.find(({ ending }) => ending.leftOut)?.ending.leftOut ?? null
 
-  async function judge(model: string, at: number, first: number, second: number): Promise<Judgement> {
-    const outputs = (): [string, string] => [storage.output(index, first), storage.output(index, second)]
+  async function judge(
+    model: string,
+    at: number,
+    first: number,
+    second: number,
+  ): Promise<Judgement> {
+    const outputs = (): [string, string] => [
+      storage.output(index, first),
+      storage.output(index, second),
+    ]
     const job = await flights.fly({
       job: `${index}/judge/${at}/${first}/${second}`,
       kind: `judge/${at}`,

@@ -3,16 +3,16 @@ import { parse } from '../contract/parse.ts'
 import { Problem } from '../contract/problem.ts'
 import type { Trial, TrialDryRun, TrialResult } from '../contract/trial.ts'
 import { ResultQuery, TrialQuery, TrialWaitQuery } from '../contract/trial-request.ts'
+import { signerOf } from '../flight/signing.ts'
 import { log, logError } from '../logger.ts'
 import { retryWrite } from '../store/db.ts'
 import * as store from '../store/trials.ts'
 import { newProgress, summarize } from '../trial/progress.ts'
 import { type Entry, inputEntries } from '../trial/storage.ts'
-import { signerOf } from '../flight/signing.ts'
 import { allow, notFound, type Principal } from './access.ts'
 import type { Deps } from './deps.ts'
 import { requireDiskSpace } from './health.ts'
-import { idempotencyOf, refuseIfReused } from './launch.ts'
+import { idempotencyOf, refuseIfReused } from './idempotency.ts'
 import { planTrial, type TrialPlan } from './trial-plan.ts'
 
 /** One call to an object carries at most 32 MiB. */
@@ -20,7 +20,11 @@ const LOAD_LENGTH = 3_000_000
 const CANCEL_WAIT_SECONDS = 30
 const MOST_WOKEN = 200
 
-export async function dryRunTrial(deps: Deps, principal: Principal, body: unknown): Promise<TrialDryRun> {
+export async function dryRunTrial(
+  deps: Deps,
+  principal: Principal,
+  body: unknown,
+): Promise<TrialDryRun> {
   allow(principal, 'fly')
   return (await planTrial(deps, principal, body)).dryRun
 }
@@ -52,8 +56,9 @@ export async function startTrial(
   const idempotency = await idempotencyOf(idempotencyKey, ['trial', body])
   const firstId = async (): Promise<string | undefined> => {
     const first = idempotency && (await store.findTrialByKey(db, tenant, idempotency.key))
-    if (first) refuseIfReused(first, idempotency)
-    return first?.id
+    if (!first) return undefined
+    refuseIfReused(first, idempotency)
+    return first.id
   }
   const earlier = await firstId()
   if (earlier) return earlier
@@ -77,14 +82,23 @@ export async function startTrial(
   return id
 }
 
-export async function findTrial({ db }: Deps, { tenant }: Principal, id: string): Promise<store.TrialRow> {
+export async function findTrial(
+  { db }: Deps,
+  { tenant }: Principal,
+  id: string,
+): Promise<store.TrialRow> {
   const row = await store.findTrial(db, { tenant, id })
   if (!row) throw notFound('trial')
   return row
 }
 
 /** From D1 once it has ended, and until then from its object, which this also sets to work. */
-export async function getTrial(deps: Deps, principal: Principal, id: string, query: unknown): Promise<Trial> {
+export async function getTrial(
+  deps: Deps,
+  principal: Principal,
+  id: string,
+  query: unknown,
+): Promise<Trial> {
   allow(principal, 'read')
   const { wait } = parse(TrialWaitQuery, query)
   const { trial } = await findTrial(deps, principal, id)
@@ -96,7 +110,11 @@ export async function getTrial(deps: Deps, principal: Principal, id: string, que
   return (live as Trial | undefined) ?? (await findTrial(deps, principal, id)).trial
 }
 
-export function listTrials({ db }: Deps, principal: Principal, query: unknown): Promise<Page<Trial>> {
+export function listTrials(
+  { db }: Deps,
+  principal: Principal,
+  query: unknown,
+): Promise<Page<Trial>> {
   allow(principal, 'read')
   return store.listTrials(db, principal.tenant, parse(TrialQuery, query))
 }
@@ -123,7 +141,11 @@ export async function cancelTrial(deps: Deps, principal: Principal, id: string):
   return trial
 }
 
-export async function endedTrial(deps: Deps, principal: Principal, id: string): Promise<store.TrialRow> {
+export async function endedTrial(
+  deps: Deps,
+  principal: Principal,
+  id: string,
+): Promise<store.TrialRow> {
   const row = await findTrial(deps, principal, id)
   if (row.status !== 'running') return row
   throw new Problem('trial_unfinished', 'The trial has not ended yet. Wait for it, or cancel it.')

@@ -41,6 +41,7 @@ function readRows(db: Db, tenant: string, ids: string[]): Promise<Rows> {
 
 /** With every topology that these use, as deep as that may go. Each level costs one more round trip. */
 export async function loadCatalog(db: Db, at: Snapshot, ids: string[]): Promise<Catalog> {
+  if (at.catalog) return at.catalog
   const wanted = new Set(ids)
   for (let depth = 0; ; depth++) {
     const catalog = await loadExactly(db, at, [...wanted])

@@ -1,4 +1,4 @@
-import { and, eq, notExists, notInArray, sql } from 'drizzle-orm'
+import { and, eq, notExists, notInArray, type SQL, sql } from 'drizzle-orm'
 import type { Flight, Wait } from '../contract/flight.ts'
 import { patchHashes } from '../contract/patch.ts'
 import type { PublicKey } from '../contract/receipt.ts'
@@ -17,15 +17,17 @@ import type { IndexedWait } from './waits.ts'
 // What a flight's object writes to D1. Each write is safe to repeat, and does nothing once the
 // flight has ended. Both read the tenant's webhooks on the way, since both may have news for them.
 
+/** A trial's flights are announced to nobody: there may be thousands, and none is a team's own work. */
+function isListener({ tenant, trial }: Flight): SQL {
+  return trial ? sql`false` : isSetting(tenant, 'webhook')
+}
+
 async function writeAndReadWebhooks(
   db: Db,
-  tenant: string,
+  flight: Flight,
   statements: Statement[],
 ): Promise<NewWebhook[]> {
-  const read = db
-    .select({ value: settings.value })
-    .from(settings)
-    .where(isSetting(tenant, 'webhook'))
+  const read = db.select({ value: settings.value }).from(settings).where(isListener(flight))
   const [rows] = await db.batch([read, ...statements])
   return rows.map(({ value }) => value as NewWebhook)
 }
@@ -42,7 +44,7 @@ export function saveWaits(
     value -> 'wait', ${Date.now()}, 0, value -> 'seated'
     from json_each(${JSON.stringify(added)}) where ${whileUnfinished(flight)}`
   const stillOpen = listOf(open.map((wait) => wait.id))
-  return writeAndReadWebhooks(db, tenant, [
+  return writeAndReadWebhooks(db, flight, [
     db.delete(waits).where(and(eq(waits.flightId, id), notInArray(waits.id, stillOpen))),
     db
       .insert(waits)
@@ -78,7 +80,7 @@ export async function saveEnding(
   db: Db,
   { flight, events, jws, publicKey, mayFree }: Ending,
 ): Promise<NewWebhook[]> {
-  const { id, tenant, status, verdict, winner, error, usage } = flight
+  const { id, status, verdict, winner, error, usage } = flight
   const last: Statement[] = []
   let chunk = 0
   for (const body of events) {
@@ -91,10 +93,10 @@ export async function saveEnding(
     last.push(keepOnlyPatches(db, id, patchHashes([...holders, { patch: flight.startsFrom }])))
   }
   const unchecked = isApprovalStale(flight) || null
-  const webhooks = db.select({ one: sql`1` }).from(settings).where(isSetting(tenant, 'webhook'))
+  const webhooks = db.select({ one: sql`1` }).from(settings).where(isListener(flight))
   if (mayFree) last.push(freeObject(db, id, notExists(webhooks)))
   const endedAt = Date.parse(flight.endedAt as string)
-  return writeAndReadWebhooks(db, tenant, [
+  return writeAndReadWebhooks(db, flight, [
     ...last,
     ...Array.from(toChunks([jws]), (body, at) => insertChunk(db, flight, PARTS.receipt, at, body)),
     db.insert(receiptKeys).values({ kid: publicKey.kid, jwk: publicKey }).onConflictDoNothing(),

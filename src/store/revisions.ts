@@ -1,6 +1,7 @@
 import { eq, sql } from 'drizzle-orm'
 import { LRUCache } from 'lru-cache'
 import { Problem } from '../contract/problem.ts'
+import type { Catalog } from './catalog.ts'
 import { type Db, type Statement, violates } from './db.ts'
 import { revisions } from './schema.ts'
 
@@ -12,6 +13,8 @@ import { revisions } from './schema.ts'
 export interface Snapshot {
   tenant: string
   revision?: number
+  /** Stands in for what D1 holds now, so that all the flights of a trial's arm are alike. */
+  catalog?: Catalog
 }
 
 /**

@@ -1,4 +1,17 @@
-import { and, desc, eq, gt, gte, inArray, isNotNull, isNull, lt, lte, type SQL, sql } from 'drizzle-orm'
+import {
+  and,
+  desc,
+  eq,
+  gt,
+  gte,
+  inArray,
+  isNotNull,
+  isNull,
+  lt,
+  lte,
+  type SQL,
+  sql,
+} from 'drizzle-orm'
 import type { Page, PageQuery } from '../contract/fields.ts'
 import type { Trial, TrialResult } from '../contract/trial.ts'
 import type { RecentFlights, TrialQuery } from '../contract/trial-request.ts'
@@ -69,7 +82,12 @@ export async function listTrials(
     )
     .orderBy(desc(trials.id))
     .limit(limit + 1)
-  return toPage(rows, limit, ({ id }) => id, ({ trial }) => trial)
+  return toPage(
+    rows,
+    limit,
+    ({ id }) => id,
+    ({ trial }) => trial,
+  )
 }
 
 export async function listResults(
@@ -112,7 +130,9 @@ export async function listFirstFlights(
     .where(
       and(
         eq(flights.tenant, tenant),
-        ...FLIGHT_FILTERS.map((name) => (wanted[name] ? eq(flights[name], wanted[name]) : undefined)),
+        ...FLIGHT_FILTERS.map((name) =>
+          wanted[name] ? eq(flights[name], wanted[name]) : undefined,
+        ),
         ...[flights.forkedFrom, flights.continues, flights.trial].map((link) => isNull(link)),
         gte(flights.id, idAt('fl', since ? Date.parse(since) : 0)),
       ),
@@ -123,7 +143,11 @@ export async function listFirstFlights(
 }
 
 export async function runningTrialIds(db: Db, most: number): Promise<string[]> {
-  const rows = await db.select({ id: trials.id }).from(trials).where(isNull(trials.endedAt)).limit(most)
+  const rows = await db
+    .select({ id: trials.id })
+    .from(trials)
+    .where(isNull(trials.endedAt))
+    .limit(most)
   return rows.map(({ id }) => id)
 }
 

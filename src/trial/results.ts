@@ -24,7 +24,9 @@ export interface ArmReading extends Pick<TrialRun, 'output' | 'outputCut'> {
 export function excerpt(text: string, bytes: number = LIMITS.excerptBytes): string {
   const start = cut(text, bytes)
   const size = byteLength(JSON.stringify(start)) - 2
-  return size <= bytes ? start : excerpt(cut(start, Math.floor((start.length * bytes) / size)), bytes)
+  return size <= bytes
+    ? start
+    : excerpt(cut(start, Math.floor((start.length * bytes) / size)), bytes)
 }
 
 export function judgementOf(
@@ -87,8 +89,11 @@ export function resultOf(spec: TrialSpec, work: TaskWork): TrialResult {
   let leftOut = work.stopped ?? graderFault(jobs) ?? null
   const outcomes = pairsOf(runs).flatMap(({ arm, against }) => {
     const names = [arm.arm, against.arm]
-    const own = judgements.filter(({ first, second }) => names.includes(first) && names.includes(second))
-    const outcome = own.length > 0 ? judgedOutcome(arm.arm, own) : outcomeOf(merit(arm) - merit(against))
+    const own = judgements.filter(
+      ({ first, second }) => names.includes(first) && names.includes(second),
+    )
+    const outcome =
+      own.length > 0 ? judgedOutcome(arm.arm, own) : outcomeOf(merit(arm) - merit(against))
     if (outcome) return { arm: arm.arm, against: against.arm, outcome }
     const why = own.find(({ failed }) => failed)?.reason
     leftOut ??= { code: 'grading', message: `No judge answered in both orders. ${why}` }

@@ -1,5 +1,8 @@
 // The product's worker under Cloudflare's limits, with a few routes that let tests look inside.
-import worker, { FlightObject as RealFlightObject } from '../../src/worker.ts'
+import worker, {
+  FlightObject as RealFlightObject,
+  TrialObject as RealTrialObject,
+} from '../../src/worker.ts'
 import { shiftAlarms } from './clock.ts'
 import {
   batched,
@@ -57,6 +60,27 @@ for (const name of [
   }
 }
 
+export class TrialObject extends RealTrialObject {
+  invocation
+
+  constructor(ctx, env) {
+    const invocation = newInvocation()
+    limitStorage(ctx.storage.kv)
+    shiftAlarms(ctx.storage)
+    super(ctx, strict(env, invocation))
+    this.invocation = invocation
+  }
+
+  alarm() {
+    Object.assign(this.invocation, newInvocation())
+    return super.alarm()
+  }
+
+  inspect() {
+    return Array.from(this.ctx.storage.kv.list(), ([key]) => key)
+  }
+}
+
 /** The object that a flight holds. If it holds none: any free one, or the one named after it. */
 async function objectsOf(env, id: string) {
   const query = env.DB.prepare('select name from objects where flight_id is ?')
@@ -74,6 +98,7 @@ const PROBES = {
   alarm: async (env, { id }) => {
     for (const object of await objectsOf(env, id)) await object.ringAlarm()
   },
+  trialKeys: (env, { id }) => env.TRIALS.getByName(id).inspect(),
   fault: (_env, fault) => faults.push(fault),
   statements: () => [...statements],
   rowsRead: () => batched.rowsRead,

@@ -5,13 +5,18 @@ import { LIMITS } from '../../contract/limits.ts'
 import { parse } from '../../contract/parse.ts'
 import { FlightRequest, UltraRequest, WaitQuery } from '../../contract/requests.ts'
 import { Topology } from '../../contract/topology.ts'
-import { AdoptRequest, ResultQuery, TrialQuery, TrialRequest } from '../../contract/trial-request.ts'
-import { adoptTrial } from '../../service/trial-adopt.ts'
-import * as trials from '../../service/trials.ts'
+import {
+  AdoptRequest,
+  ResultQuery,
+  TrialQuery,
+  TrialRequest,
+} from '../../contract/trial-request.ts'
 import { cancelFlight, getFlight, listFlights, unpack } from '../../service/flights.ts'
 import { flightIntent, type Intent, ultraIntent } from '../../service/intents.ts'
 import { dryRun, launch } from '../../service/launch.ts'
 import * as topologies from '../../service/topologies.ts'
+import { adoptTrial } from '../../service/trial-adopt.ts'
+import * as trials from '../../service/trials.ts'
 import type { Call } from '../route.ts'
 import { outline, planOutline } from './outline.ts'
 
@@ -94,8 +99,12 @@ async function save({ deps, principal }: Call, args: unknown): Promise<object> {
 const StartTrial = TrialRequest.safeExtend({
   ...startFields,
   wait: TrialWait,
-  idempotencyKey: startFields.idempotencyKey.describe('A repeat gets the first trial, and is free.'),
-  dryRun: startFields.dryRun.describe('Return the calls and the most that they can cost; spend nothing.'),
+  idempotencyKey: startFields.idempotencyKey.describe(
+    'A repeat gets the first trial, and is free.',
+  ),
+  dryRun: startFields.dryRun.describe(
+    'Return the calls and the most that they can cost; spend nothing.',
+  ),
 })
 const GetTrial = ById.extend({ wait: TrialWait })
 /** Results hold every arm's output, and a page of them has to fit the caller's context. */

@@ -30,17 +30,19 @@ function start(call: Call, intent: Intent): Promise<unknown> {
   return launch(deps, principal, intent, key).then((launched) => answer(call, launched, query))
 }
 
+export const IDEMPOTENT = z.object({
+  'idempotency-key': z
+    .string()
+    .min(1)
+    .max(255)
+    .optional()
+    .describe('A repeat under this key gets what the first one started.'),
+})
+
 const LAUNCH = {
   method: 'post',
   query: LaunchQuery,
-  headers: z.object({
-    'idempotency-key': z
-      .string()
-      .min(1)
-      .max(255)
-      .optional()
-      .describe('A repeat under this key gets the first flight.'),
-  }),
+  headers: IDEMPOTENT,
   answers: {
     200: {
       description:

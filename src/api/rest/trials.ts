@@ -83,7 +83,9 @@ export const trialRoutes: KeyedRoute[] = [
     operationId: 'listTrialResults',
     summary: "List a trial's ended tasks, with each arm's output and the judges' reasons",
     query: ResultQuery,
-    answers: { 200: { description: "A page of results, in the tasks' order.", json: pageOf(TrialResult) } },
+    answers: {
+      200: { description: "A page of results, in the tasks' order.", json: pageOf(TrialResult) },
+    },
     handle: ({ deps, principal, id, query }) => trials.listResults(deps, principal, id, query),
   },
   {

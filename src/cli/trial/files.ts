@@ -40,6 +40,8 @@ function faultsIn(file: string, faults: Fault[]): CliError {
 }
 
 export async function readTasks(file: string): Promise<TaskFile> {
+  if (/\.(xlsx?|ods|numbers)$/i.test(file))
+    throw new CliError('not_text', `${file} is a workbook. Save the sheet as CSV, in UTF-8.`)
   const text = await readText(file, 'a task file', LIMITS.requestBytes)
   try {
     return parseTasks(file, text, sourcesBeside(file))

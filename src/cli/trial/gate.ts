@@ -18,6 +18,8 @@ export function objection(trial: Trial, failOn: FailOn): string | null {
   if (simulated) return 'it was simulated'
   if (status !== 'finished' || tasks.counted < tasks.total) return 'not every task was counted'
   // With a wrong key, say, every task is a tie. With a few tasks, losing them all is no finding.
-  const broken = arms.find(({ failures, quality }) => failures === tasks.counted || quality === 0)
+  const broken = arms
+    .slice(1)
+    .find(({ failures, quality }) => failures === tasks.counted || quality === 0)
   return broken ? `${broken.name} passed no task` : null
 }

@@ -7,6 +7,7 @@ import type { Key, KeyChange, KeyQuery, KeyRequest, Me, NewKey, Ticket } from '.
 import { PATCH_TYPE, type PatchQuery, type StoredPatch } from '../contract/patch.ts'
 import type { StoredPlan } from '../contract/plan.ts'
 import type { AttemptPrompt, PromptQuery } from '../contract/prompt.ts'
+import type { Pushed, TopologyFile } from '../contract/push.ts'
 import type { Jwks, SignedReceipt } from '../contract/receipt.ts'
 import type {
   ClaimQuery,
@@ -246,6 +247,11 @@ export class FlightClient {
 
   validateTopology(body: Document): Promise<Validation> {
     return this.#json('POST', '/v1/topologies/validate', { body })
+  }
+
+  /** Saves the files that differ from what is stored, all or none. */
+  pushTopologies(files: TopologyFile[], query: { dryRun?: boolean } = {}): Promise<Pushed> {
+    return this.#json('POST', '/v1/topologies/push', { body: { files }, query })
   }
 
   createTopology(body: Document): Promise<StoredTopology> {

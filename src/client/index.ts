@@ -1,7 +1,7 @@
 export type { Cap, TenantSummary } from '../contract/caps.ts'
 export type { FlightEvent, JournalEvent, TokenEvent } from '../contract/events.ts'
 export type { Page } from '../contract/fields.ts'
-export type { DryRun, Flight, FlightSummary, OpenWait } from '../contract/flight.ts'
+export type { DryRun, Flight, FlightPage, FlightSummary, OpenWait } from '../contract/flight.ts'
 export { isOver } from '../contract/flight.ts'
 export type { Key, KeyChange, KeyRequest, Me, NewKey, Scope } from '../contract/keys.ts'
 export type { Attempt, FlightNode } from '../contract/node.ts'
@@ -9,6 +9,7 @@ export type { Patch } from '../contract/patch.ts'
 export type { StoredPlan as Plan } from '../contract/plan.ts'
 export { type Fault, Problem, type ProblemCode } from '../contract/problem.ts'
 export type { AttemptPrompt, PromptMessage } from '../contract/prompt.ts'
+export type { Pushed, TopologyFile } from '../contract/push.ts'
 export type { Jwks, Receipt, SignedReceipt } from '../contract/receipt.ts'
 export type {
   DecisionRequest,

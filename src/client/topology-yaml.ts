@@ -1,8 +1,13 @@
 import { stringify } from 'yaml'
-import { storedFields, type Topology } from '../contract/topology.ts'
+import { EXTENSION, type Topology, writtenOf } from '../contract/topology.ts'
 
-/** A topology as its author would write it, without the fields that the engine adds. */
 export function yamlOf(topology: Topology): string {
-  const written = Object.entries(topology).filter(([name]) => !Object.hasOwn(storedFields, name))
-  return stringify(Object.fromEntries(written), (_, value) => value ?? undefined, { lineWidth: 0 })
+  // A null field is one that is not set. Deeper down, as in a schema or an `x-` key, a null is a value.
+  const filled = (fields: object): object =>
+    Object.fromEntries(
+      Object.entries(fields).filter(([name, value]) => value !== null || EXTENSION.test(name)),
+    )
+  return stringify(filled({ ...writtenOf(topology), nodes: topology.nodes.map(filled) }), {
+    lineWidth: 0,
+  })
 }

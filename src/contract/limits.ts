@@ -9,6 +9,8 @@ export const LIMITS = {
   taskBytes: MiB,
   metadataBytes: 16 * KiB,
   topologyBytes: 256 * KiB,
+  pushedFiles: 500,
+  pushedBytes: 4 * MiB,
   templateBytes: 64 * KiB,
   allTemplatesBytes: 4 * MiB,
   nodes: 256,

@@ -57,6 +57,7 @@ export const Fault = z
     path: z.string().describe('Where it is, such as `nodes[1].role`; empty for the whole input.'),
     message: z.string(),
     line: z.int().optional().describe('Its line, in a topology document.'),
+    file: z.string().optional().describe('Its file, where several were sent.'),
   })
   .meta({ id: 'Fault' })
 export type Fault = z.infer<typeof Fault>
@@ -106,7 +107,7 @@ export class Problem extends Error {
   }
 }
 
-export function describeFault({ path, message, line }: Fault): string {
-  const where = [line && `line ${line}`, path].filter(Boolean).join(', ')
+export function describeFault({ path, message, line, file }: Fault): string {
+  const where = [file, line && `line ${line}`, path].filter(Boolean).join(', ')
   return where ? `${where}: ${message}` : message
 }

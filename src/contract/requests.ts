@@ -153,6 +153,10 @@ export const VersionQuery = z.strictObject({
   version: z.coerce.number().int().min(1).optional().describe('By default, the newest.'),
 })
 
+export const DryRunQuery = z.strictObject({
+  dryRun: Flag.optional().describe('Say what would change, and store nothing.'),
+})
+
 export const ForceQuery = z.strictObject({
   force: Flag.optional().describe('Go ahead even if topologies or routes use it.'),
 })

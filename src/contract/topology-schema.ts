@@ -1,5 +1,5 @@
 import * as z from 'zod'
-import { storedFields, Topology } from './topology.ts'
+import { Edge, EXTENSION, NodeDefinition, storedFields, Topology } from './topology.ts'
 
 /** The JSON Schema of a topology file, for editors. */
 export function topologyJsonSchema(): object {
@@ -7,9 +7,14 @@ export function topologyJsonSchema(): object {
     ...z.object(storedFields).partial().shape,
     $schema: z.string().optional(),
   })
-  return {
-    ...z.toJSONSchema(file, { target: 'draft-7' }),
-    title: 'Flight topology',
-    patternProperties: { '^x-': { description: 'Ignored. A place for YAML anchors.' } },
-  }
+  const schema = z.toJSONSchema(file, {
+    target: 'draft-7',
+    override: ({ zodSchema, jsonSchema }) => {
+      if ([file, NodeDefinition, Edge].some((holder) => holder === zodSchema))
+        jsonSchema.patternProperties = {
+          [EXTENSION.source]: { description: 'Your own. It is kept.' },
+        }
+    },
+  })
+  return { ...schema, title: 'Flight topology' }
 }

@@ -53,7 +53,9 @@ export const NodeDefinition = z
       .nullish()
       .describe('JavaScript in place of a model.'),
     command: Name.nullish().describe("A runner's agent, whose exit code is the vote."),
-    use: Id.nullish().describe('A stored topology, flown as this one node.'),
+    use: Id.nullish().describe(
+      'A stored topology, as `ID` or `ID@VERSION`, flown as this one node.',
+    ),
     when: Condition.nullish().describe('The node is skipped unless this is true.'),
     forEach: ItemList.nullish().describe('The node runs once for each item, side by side.'),
     maxItems: z.int().min(1).max(LIMITS.items).nullish().describe('A longer list fails the node.'),
@@ -119,6 +121,14 @@ export const Topology = z
   .meta({ id: 'Topology' })
 export type Topology = z.infer<typeof Topology>
 
+/** Its own calls, without those of the topologies that it uses. */
+export function callsOf({ nodes }: Pick<Topology, 'nodes'>): number {
+  return nodes.filter((node) => actorOf(node) === 'prompted').length
+}
+
+/** A key of the user's own, on a topology, a node or an edge. It is kept, and means nothing to the engine. */
+export const EXTENSION = /^x-/
+
 /** What the engine adds to a topology. These are ignored when a document is sent back. */
 export const storedFields = {
   version: z.int(),
@@ -129,9 +139,23 @@ export const storedFields = {
     .describe(
       'Model calls in one pass with one item, those of used topologies too. A dry run gives the most.',
     ),
-  yaml: z.string().optional().describe('The text as saved, if it has comments. Not in the list.'),
+  yaml: z
+    .string()
+    .optional()
+    .describe('The text as saved, if it has comments or anchors. Not in the list.'),
+  author: z
+    .string()
+    .optional()
+    .describe('The name of the key that saved this version. Not in the list.'),
+  authorKeyId: z.string().optional(),
   createdAt: Timestamp,
   updatedAt: Timestamp,
+}
+
+/** A topology as its author wrote it, without the fields that the engine adds. */
+export function writtenOf(topology: Topology): Topology {
+  const fields = Object.entries(topology).filter(([name]) => !Object.hasOwn(storedFields, name))
+  return Object.fromEntries(fields) as Topology
 }
 
 export const StoredTopology = z

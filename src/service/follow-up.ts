@@ -1,6 +1,7 @@
 import type { Flight } from '../contract/flight.ts'
 import type { EarlierFlight, LaunchChoices } from '../contract/follow-up.ts'
 import { formatBytes, LIMITS } from '../contract/limits.ts'
+import { namesTopology } from '../contract/pin.ts'
 import type { Plan, Routing } from '../contract/plan.ts'
 import { isPrompted } from '../contract/plan-node.ts'
 import { Problem, type ProblemCode } from '../contract/problem.ts'
@@ -103,7 +104,8 @@ export function continuedOrder(order: Order, { plan }: Previous): Order {
 export function inheritedChoices(previous: Previous, next: Shape): LaunchChoices {
   const choices = choicesIn(previous.plan)
   const { isUltra, topologyId } = shapeOf(previous)
-  const isSameShape = isUltra === next.isUltra && (isUltra || topologyId === next.topologyId)
+  const isSameShape =
+    isUltra === next.isUltra && (isUltra || namesTopology(next.topologyId, topologyId))
   return isSameShape ? choices : { ...choices, tools: null, rounds: null, sourceMode: null }
 }
 

@@ -1,5 +1,6 @@
 import type { LaunchChoices } from '../contract/follow-up.ts'
 import { parse } from '../contract/parse.ts'
+import { pinOf } from '../contract/pin.ts'
 import { Problem } from '../contract/problem.ts'
 import {
   FlightRequest,
@@ -19,7 +20,7 @@ import { type CompiledPlan, compile } from '../topology/compile.ts'
 import type { Stage } from '../topology/compose.ts'
 import type { FieldNames } from '../topology/faults.ts'
 import { compileFork } from '../topology/fork.ts'
-import { checkForkable, originsOf } from '../topology/forkable.ts'
+import { checkForkable, checkRequestedVersion, originsOf } from '../topology/forkable.ts'
 import type { Reuse } from '../topology/reuse.ts'
 import { requested, route } from '../topology/route.ts'
 import { ultraSourceMode } from '../topology/source-modes.ts'
@@ -85,9 +86,12 @@ async function prepare(
   for (const { id, ...stage } of named) {
     const topology = topologies.get(id)
     if (!topology || topology.archived) {
+      const newest = topologies.get(pinOf(id)?.id ?? id)
       const why = topology
         ? 'has been archived.'
-        : `is unknown. ${suggest(id, await liveTopologyIds(deps.db, tenant))}`
+        : newest
+          ? `is unknown. The newest version is ${newest.version}.`
+          : `is unknown. ${suggest(id, await liveTopologyIds(deps.db, tenant))}`
       const routed = ['route', 'follow-up'].includes(chosen.routing.by)
         ? ` ${chosen.routing.reason}`
         : ''
@@ -112,6 +116,8 @@ async function prepare(
     }),
     choices: choicesOf(order),
   }
+  if (chosen.routing.by === 'request')
+    checkRequestedVersion(compiled, topologies.get(lead.id) as StoredTopology)
   return {
     compiled: previous ? asFollowUp(compiled, previous, order) : compiled,
     topologyKey: keyOf(tenant, lead),

@@ -2,6 +2,7 @@ import * as z from 'zod'
 import { settingEtag } from '../contract/etags.ts'
 import { Id, Name, type Page, PageQuery } from '../contract/fields.ts'
 import { type Issue, parse, refusal } from '../contract/parse.ts'
+import { pinOf } from '../contract/pin.ts'
 import {
   type Route,
   Routes,
@@ -10,6 +11,7 @@ import {
   TemplateRequest,
 } from '../contract/settings.ts'
 import { BindingInput } from '../contract/topology.ts'
+import { type Catalog, loadCatalog } from '../store/catalog.ts'
 import { atomically, atRevision, type Snapshot } from '../store/revisions.ts'
 import * as store from '../store/settings.ts'
 import { liveTopologyIds, topologiesUsing } from '../store/topologies.ts'
@@ -136,13 +138,13 @@ export async function getRoutes(deps: Deps, principal: Principal): Promise<Page<
   return { items: await routesOf(deps, principal), nextCursor: null }
 }
 
-/** `known` holds the ids of the topologies that can be flown. */
-function checkRoutes(items: Route[], known: string[]): void {
+/** `known` holds the ids of the topologies that can be flown, and `versions` those that routes name as `ID@VERSION`. */
+function checkRoutes(items: Route[], known: string[], versions: Catalog['topologies']): void {
   const conditions = items.map(conditionsKey)
   const issues: Issue[] = []
   for (const [at, route] of items.entries()) {
     const { topologyId } = route
-    if (!known.includes(topologyId)) {
+    if (!known.includes(topologyId) && versions.get(topologyId)?.archived !== false) {
       issues.push({
         path: ['items', at, 'topologyId'],
         message: `Unknown topology ${quote(topologyId)}. ${suggest(topologyId, known)}`,
@@ -168,12 +170,14 @@ export async function putRoutes(
   const { tenant } = principal
   const { items } = parse(Routes, input)
   await atomically(deps.db, tenant, async (seen) => {
-    const [stored, known] = await Promise.all([
+    const pins = items.flatMap(({ topologyId }) => (pinOf(topologyId) ? topologyId : []))
+    const [stored, known, { topologies }] = await Promise.all([
       routesOf(deps, { tenant }),
       liveTopologyIds(deps.db, tenant),
+      loadCatalog(deps.db, { tenant }, pins),
     ])
     refuseIfChanged('The routing table', settingEtag(stored), conditions)
-    checkRoutes(items, known)
+    checkRoutes(items, known, topologies)
     await store.putSetting(deps.db, tenant, 'routes', '', items, seen)
   })
   return { items, nextCursor: null }

@@ -1,39 +1,80 @@
 import { topologyEtag } from '../contract/etags.ts'
 import { type Page, PageQuery } from '../contract/fields.ts'
-import { parse, refusal } from '../contract/parse.ts'
+import { parse } from '../contract/parse.ts'
+import { namesTopology, pinOf } from '../contract/pin.ts'
 import { Problem } from '../contract/problem.ts'
+import type { TopologyFile } from '../contract/push.ts'
 import { ArchivedQuery, VersionQuery } from '../contract/requests.ts'
 import type { StoredTopology, Validation } from '../contract/topology.ts'
 import { loadCatalog } from '../store/catalog.ts'
 import { atomically } from '../store/revisions.ts'
 import { settingNames } from '../store/settings.ts'
 import * as store from '../store/topologies.ts'
+import { rowOf, topologyOf } from '../store/topology-row.ts'
+import type { ReadFile } from '../topology/files.ts'
 import { describeConditions } from '../topology/route.ts'
 import { shapeOf } from '../topology/shape.ts'
-import { usedBy, useIssues } from '../topology/uses.ts'
-import { validate } from '../topology/validate.ts'
+import { usedBy } from '../topology/uses.ts'
 import { quote } from '../util/suggest.ts'
-import { allow, notFound, type Principal } from './access.ts'
+import { allow, notFound, ownerOf, type Principal } from './access.ts'
 import { grantedServers } from './deployment.ts'
 import type { Deps } from './deps.ts'
 import { type Conditions, type Removal, refuseIfChanged, refuseIfUsed } from './guards.ts'
 import { routesOf } from './settings.ts'
 import { pageWithCalls, withCalls } from './topology-calls.ts'
 
-async function read(deps: Deps, { tenant }: Principal, text: string): Promise<store.Written> {
+/** Files that are sound in themselves, and the stored topologies that they use. */
+export async function readWithUsed(
+  deps: Deps,
+  { tenant }: Principal,
+  given: TopologyFile[],
+): Promise<{ files: ReadFile[]; used: Map<string, StoredTopology> }> {
   // The YAML parser is large, and most requests never need it.
-  const { readDocument } = await import('../topology/document.ts')
-  const document = readDocument(text)
+  const { readFiles } = await import('../topology/files.ts')
   const templates = await settingNames(deps.db, tenant, 'template')
-  const topology = validate(document, { templates, mcpServers: grantedServers(deps, tenant) })
-  const used = usedBy(topology)
-  const catalog = used.length > 0 ? await loadCatalog(deps.db, { tenant }, used) : undefined
-  const issues = catalog ? useIssues(topology, catalog.topologies) : []
-  if (issues.length > 0) throw refusal('invalid_topology', issues, document.lineOf)
-  return { ...topology, yaml: document.commented }
+  const files = readFiles(given, { templates, mcpServers: grantedServers(deps, tenant) })
+  const names = files.flatMap(({ topology }) => usedBy(topology))
+  const catalog = names.length > 0 ? await loadCatalog(deps.db, { tenant }, names) : undefined
+  return { files, used: new Map(catalog?.topologies) }
 }
 
-function refusePreset(topology: StoredTopology | undefined): void {
+async function read(deps: Deps, principal: Principal, text: string): Promise<ReadFile> {
+  const { checkUses } = await import('../topology/files.ts')
+  const { files, used } = await readWithUsed(deps, principal, [{ text }])
+  checkUses(files, used)
+  return files[0] as ReadFile
+}
+
+/** The version that this file would make after `current`. */
+export function nextVersion(
+  principal: Principal,
+  { topology, document }: ReadFile,
+  current: StoredTopology | undefined,
+): StoredTopology {
+  const updatedAt = Date.now()
+  const createdAt = current ? Date.parse(current.createdAt) : updatedAt
+  const stamps = { version: (current?.version ?? 0) + 1, createdAt, updatedAt }
+  return {
+    ...topologyOf(rowOf(principal.tenant, topology, stamps)),
+    yaml: document.text,
+    author: principal.name,
+    authorKeyId: ownerOf(principal),
+  }
+}
+
+export function refuseNewId(id: string): void {
+  if (!pinOf(id)) return
+  const message = 'An id cannot end in "@" and a number, which names a version.'
+  throw Problem.of('invalid_topology', [{ path: 'id', message }])
+}
+
+export function refuseIfMoved(current: StoredTopology, conditions: Conditions): void {
+  const by = current.author === undefined ? '' : ` by ${quote(current.author)}`
+  const change = current.archived ? 'archived' : `saved as version ${current.version}${by}`
+  refuseIfChanged(`The topology ${quote(current.id)}`, topologyEtag(current), conditions, change)
+}
+
+export function refusePreset(topology: StoredTopology | undefined): void {
   if (!topology?.preset) return
   throw new Problem(
     'reserved_id',
@@ -42,7 +83,7 @@ function refusePreset(topology: StoredTopology | undefined): void {
 }
 
 async function find({ db }: Deps, { tenant }: Principal, id: string): Promise<StoredTopology> {
-  const topology = await store.findTopology(db, tenant, id)
+  const topology = (await store.findNewest(db, tenant, [id])).get(id)
   if (!topology) throw notFound('topology')
   return topology
 }
@@ -53,7 +94,7 @@ export async function validateTopology(
   text: string,
 ): Promise<Validation> {
   allow(principal, 'read')
-  const { yaml: _yaml, ...topology } = await read(deps, principal, text)
+  const { topology } = await read(deps, principal, text)
   const { calls } = await withCalls(deps.db, principal.tenant, topology)
   const { rule } = shapeOf({ ...topology, edges: topology.edges ?? [] })
   return { valid: true, topology, calls, rule }
@@ -68,15 +109,16 @@ export async function createTopology(
   allow(principal, 'admin')
   const { tenant } = principal
   const saved = await atomically(deps.db, tenant, async (seen) => {
-    const topology = await read(deps, principal, text)
-    const current = await store.findTopology(deps.db, tenant, topology.id)
+    const file = await read(deps, principal, text)
+    const { id } = file.topology
+    const current = (await store.findNewest(deps.db, tenant, [id])).get(id)
     refusePreset(current)
+    if (!current) refuseNewId(id)
     if (current && !current.archived)
-      throw new Problem(
-        'already_exists',
-        `${quote(topology.id)} exists. Save a new version of it with PUT.`,
-      )
-    return store.saveTopology(deps.db, tenant, topology, current, seen)
+      throw new Problem('already_exists', `${quote(id)} exists. Save a new version of it with PUT.`)
+    const version = nextVersion(principal, file, current)
+    await store.saveVersions(deps.db, tenant, [version], seen)
+    return version
   })
   return withCalls(deps.db, tenant, saved)
 }
@@ -89,8 +131,7 @@ async function findToChange(
 ): Promise<StoredTopology> {
   const current = await find(deps, principal, id)
   refusePreset(current)
-  const change = current.archived ? 'archived' : `saved as version ${current.version}`
-  refuseIfChanged(`The topology ${quote(id)}`, topologyEtag(current), conditions, change)
+  refuseIfMoved(current, conditions)
   return current
 }
 
@@ -108,13 +149,15 @@ export async function updateTopology(
   allow(principal, 'admin')
   const saved = await atomically(deps.db, principal.tenant, async (seen) => {
     const current = await findToChange(deps, principal, update)
-    const topology = await read(deps, principal, update.text)
-    if (topology.id !== update.id) {
+    const file = await read(deps, principal, update.text)
+    if (file.topology.id !== update.id) {
       throw Problem.of('invalid_topology', [
         { path: 'id', message: `It must be ${quote(update.id)}, as in the address.` },
       ])
     }
-    return store.saveTopology(deps.db, principal.tenant, topology, current, seen)
+    const version = nextVersion(principal, file, current)
+    await store.saveVersions(deps.db, principal.tenant, [version], seen)
+    return version
   })
   return withCalls(deps.db, principal.tenant, saved)
 }
@@ -130,8 +173,8 @@ export async function archiveTopology(
     const { id, archived } = await findToChange(deps, principal, removal)
     await refuseIfUsed(`The topology ${quote(id)}`, removal, async () => {
       if (archived) return []
-      const routes = (await routesOf(deps, { tenant })).filter(
-        ({ topologyId }) => topologyId === id,
+      const routes = (await routesOf(deps, { tenant })).filter(({ topologyId }) =>
+        namesTopology(topologyId, id),
       )
       const users = await store.topologiesUsing(deps.db, tenant, 'topology', id)
       return [
@@ -150,12 +193,16 @@ export async function getTopology(
   query: unknown = {},
 ): Promise<StoredTopology> {
   allow(principal, 'read')
-  const { version } = parse(VersionQuery, query)
-  const newest = await find(deps, principal, id)
-  const page = { cursor: `${(version ?? newest.version) + 1}`, limit: 1 }
-  const [saved] = (await store.listVersions(deps.db, principal.tenant, newest, page)).items
-  const found = version === undefined ? { ...newest, yaml: saved?.yaml } : saved
-  if (!found || found.version !== (version ?? newest.version)) throw notFound('version')
+  const asked = parse(VersionQuery, query).version
+  const pin = pinOf(id)
+  const stored = await store.findNewest(deps.db, principal.tenant, [id, pin?.id ?? id])
+  const newest = stored.get(id) ?? (pin && stored.get(pin.id))
+  if (!newest) throw notFound('topology')
+  const version = newest.id === id ? asked : pin?.version
+  if (version === undefined) return withCalls(deps.db, principal.tenant, newest)
+  const page = { cursor: `${version + 1}`, limit: 1 }
+  const [found] = (await store.listVersions(deps.db, principal.tenant, newest, page)).items
+  if (found?.version !== version || version !== (asked ?? version)) throw notFound('version')
   return withCalls(deps.db, principal.tenant, found)
 }
 

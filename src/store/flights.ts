@@ -1,6 +1,7 @@
 import { and, desc, eq, gte, inArray, isNotNull, lt, lte, type SQL, sql } from 'drizzle-orm'
 import type { PageQuery } from '../contract/fields.ts'
 import type { FlightPage, FlightSummary } from '../contract/flight.ts'
+import { type Pin, pinOf } from '../contract/pin.ts'
 import type { FlightQuery } from '../contract/requests.ts'
 import type { Tags } from '../contract/settings.ts'
 import { tagKey } from '../contract/tags.ts'
@@ -13,6 +14,7 @@ import { blobs, chunks, FLIGHT_FILTERS, FLIGHT_ROW, type FlightRow, flights } fr
 import { markForPurge } from './search/blocks.ts'
 import { searchFlights } from './search/find.ts'
 import { filterTerm } from './search/terms.ts'
+import { findNewest } from './topologies.ts'
 
 /** The columns that these tags are found by. */
 export function tagKeysOf({
@@ -61,6 +63,12 @@ export function findFlight(db: Db, ref: FlightRef): Promise<FlightRow | undefine
   return db.select(FLIGHT_ROW).from(flights).where(isFlight(ref)).get()
 }
 
+/** Undefined unless `name` is `ID@VERSION`, and is not itself a topology's id. */
+async function pinIn(db: Db, tenant: string, name = ''): Promise<Pin | undefined> {
+  const pin = pinOf(name)
+  return pin && !(await findNewest(db, tenant, [name])).has(name) ? pin : undefined
+}
+
 /** Sorts after every flight's id. */
 const END_OF_IDS = 'fl~'
 
@@ -71,11 +79,13 @@ export async function listFlights(
   query: FlightQuery & PageQuery,
 ): Promise<FlightPage> {
   const { cursor, limit, since, before, q } = query
-  const wanted = { ...query, ...tagKeysOf(query) }
+  const pin = await pinIn(stores.db, tenant, query.topologyId)
+  const wanted = { ...query, ...tagKeysOf(query), ...(pin && { topologyId: pin.id }) }
   const given = FLIGHT_FILTERS.filter((name) => wanted[name] !== undefined)
   const where = and(
     ...given.map((name) => eq(flights[name], wanted[name] as string)),
     endedOnDays(tenant, query),
+    pin && eq(flights.topologyVersion, pin.version),
   )
   const from = idAt('fl', since ? Date.parse(since) : 0)
   const [below = END_OF_IDS] = [cursor, before && idAt('fl', Date.parse(before))]

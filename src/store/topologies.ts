@@ -1,6 +1,7 @@
 import { and, desc, eq, inArray, isNull, lt, type SQL, sql } from 'drizzle-orm'
 import type { Page, PageQuery } from '../contract/fields.ts'
-import { HUMAN, type StoredTopology, type Topology } from '../contract/topology.ts'
+import type { Pin } from '../contract/pin.ts'
+import { HUMAN, type StoredTopology, writtenOf } from '../contract/topology.ts'
 import { type Db, listOf, toPage } from './db.ts'
 import { revise } from './revisions.ts'
 import { topologies, topologyVersions } from './schema.ts'
@@ -13,6 +14,15 @@ function isVisible(tenant: string): SQL {
 export function isNamed(tenant: string, ids: string[]): SQL {
   const keys = ids.flatMap((id) => [id, topologyKey(tenant, id)])
   return and(inArray(topologies.id, listOf(keys)), isVisible(tenant)) as SQL
+}
+
+/** Picks rows of `topologyVersions`. An id that holds a slash could otherwise name another tenant's. */
+export function isPinned(tenant: string, pins: Pin[]): SQL {
+  const pairs = pins
+    .filter(({ id }) => !id.includes('/'))
+    .flatMap(({ id, version }) => [id, topologyKey(tenant, id)].map((key) => [key, version]))
+  return sql`(${topologyVersions.topologyId}, ${topologyVersions.version}) in
+    (select value ->> 0, value ->> 1 from json_each(${JSON.stringify(pairs)}))`
 }
 
 /** A preset that comes later under an id that a tenant already uses does not hide the tenant's. */
@@ -30,19 +40,6 @@ export function keyOf(
   return topologyKey(preset ? PRESETS : tenant, id)
 }
 
-export async function findTopology(
-  db: Db,
-  tenant: string,
-  id: string,
-): Promise<StoredTopology | undefined> {
-  return byId(
-    await db
-      .select()
-      .from(topologies)
-      .where(isNamed(tenant, [id])),
-  ).get(id)
-}
-
 /** The name of the thing of each kind that a stored `node` reads. A person's node has no seat. */
 export const NAMED_BY_NODE = {
   topology: sql`node.value ->> 'use'`,
@@ -57,7 +54,10 @@ export function topologiesUsing(
   kind: keyof typeof NAMED_BY_NODE,
   name: string,
 ): Promise<string[]> {
-  const hasNode = sql`exists (select 1 from json_each(${topologies.nodes}) as node where ${NAMED_BY_NODE[kind]} = ${name})`
+  const named = NAMED_BY_NODE[kind]
+  const isPin =
+    kind === 'topology' ? sql`rtrim(${named}, '0123456789') = ${`${name}@`}` : sql`false`
+  const hasNode = sql`exists (select 1 from json_each(${topologies.nodes}) as node where ${named} = ${name} or ${isPin})`
   return liveTopologyIds(db, tenant, hasNode)
 }
 
@@ -122,31 +122,46 @@ export async function listVersions(
   )
 }
 
-/** A topology with its text. Only the version's row keeps that, so that no launch reads it. */
-export type Written = Topology & Pick<StoredTopology, 'yaml'>
-
-/** Saves the version after `current`, which was read at the revision `seen`. */
-export async function saveTopology(
+/** The newest versions of these, with the text and author that only a version's row has, so that no launch reads them. */
+export async function findNewest(
   db: Db,
   tenant: string,
-  { yaml, ...topology }: Written,
-  current: StoredTopology | undefined,
+  ids: string[],
+): Promise<Map<string, StoredTopology>> {
+  const { topologyId, version, document } = topologyVersions
+  const rows = await db
+    .select({ row: topologies, document })
+    .from(topologies)
+    .leftJoin(topologyVersions, and(eq(topologyId, topologies.id), eq(version, topologies.version)))
+    .where(isNamed(tenant, ids))
+  const documents = new Map(rows.map(({ row, document }) => [row.id, document]))
+  return new Map(
+    Array.from(byId(rows.map(({ row }) => row)), ([id, topology]) => {
+      const { yaml, author, authorKeyId } = documents.get(keyOf(tenant, topology)) ?? {}
+      return [id, { ...topology, yaml, author, authorKeyId }]
+    }),
+  )
+}
+
+/** Each becomes its topology's newest. They were made from what was read at the revision `seen`. */
+export async function saveVersions(
+  db: Db,
+  tenant: string,
+  versions: StoredTopology[],
   seen: number,
-): Promise<StoredTopology> {
-  const updatedAt = Date.now()
-  const createdAt = current ? Date.parse(current.createdAt) : updatedAt
-  const row = rowOf(tenant, topology, {
-    version: (current?.version ?? 0) + 1,
-    createdAt,
-    updatedAt,
-  })
-  const document = { ...topologyOf(row), yaml }
+): Promise<void> {
   await db.batch([
     revise(db, tenant, seen),
-    db.insert(topologies).values(row).onConflictDoUpdate({ target: topologies.id, set: row }),
-    db.insert(topologyVersions).values({ topologyId: row.id, version: row.version, document }),
+    ...versions.flatMap((document) => {
+      const { version, createdAt, updatedAt } = document
+      const stamps = { version, createdAt: Date.parse(createdAt), updatedAt: Date.parse(updatedAt) }
+      const row = rowOf(tenant, writtenOf(document), stamps)
+      return [
+        db.insert(topologies).values(row).onConflictDoUpdate({ target: topologies.id, set: row }),
+        db.insert(topologyVersions).values({ topologyId: row.id, version, document }),
+      ]
+    }),
   ])
-  return document
 }
 
 export async function archiveTopology(

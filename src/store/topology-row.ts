@@ -1,4 +1,4 @@
-import { actorOf, type StoredTopology, type Topology } from '../contract/topology.ts'
+import { callsOf, type StoredTopology, type Topology } from '../contract/topology.ts'
 import { iso } from '../util/ids.ts'
 import type { topologies } from './schema.ts'
 
@@ -9,11 +9,6 @@ export const PRESETS = '*'
 
 export function topologyKey(tenant: string, id: string): string {
   return tenant === PRESETS ? id : `${tenant}/${id}`
-}
-
-/** Its own calls, without those of the topologies that it uses. */
-export function callsOf({ nodes }: Topology): number {
-  return nodes.filter((node) => actorOf(node) === 'prompted').length
 }
 
 export function rowOf(

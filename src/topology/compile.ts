@@ -1,3 +1,4 @@
+import { pinned } from '../contract/pin.ts'
 import { FORMAT, type Plan, type Routing } from '../contract/plan.ts'
 import type { PlanGraph, PlanNode } from '../contract/plan-node.ts'
 import type { Order } from '../contract/requests.ts'
@@ -63,8 +64,15 @@ export function compile(materials: Materials): CompiledPlan {
   // A node whose seat is empty is missing from the graph, which would only add false faults.
   if (faults.isEmpty) checkGraph(graph, order.sources?.length ?? 0, faults)
   const nodes = unfold(graph)
+  const usedAt = ({
+    topologyId: id,
+    version,
+  }: {
+    topologyId: string
+    version: number
+  }): StoredTopology | undefined => topologies.get(pinned({ id, version })) ?? topologies.get(id)
   const used = nodes.flatMap(
-    (node) => (node.actor === 'group' && node.use && topologies.get(node.use.topologyId)) || [],
+    (node) => (node.actor === 'group' && node.use && usedAt(node.use)) || [],
   )
   const locked = [...stages.map(({ topology }) => topology), ...used].some((one) => one.locked)
   checkPlanSize(nodes, faults)

@@ -15,7 +15,7 @@ import { formatBytes, LIMITS } from '../contract/limits.ts'
 import { type Issue, MAX_ISSUES, type Path } from '../contract/parse.ts'
 import { pasteFaults } from '../contract/paste-faults.ts'
 import { type Fault, Problem } from '../contract/problem.ts'
-import { Topology } from '../contract/topology.ts'
+import { EXTENSION, Topology } from '../contract/topology.ts'
 import { quote } from '../util/suggest.ts'
 import { byteLength, clip, messageOf } from '../util/text.ts'
 import { fieldOf, meaningOf } from './spelling.ts'
@@ -24,8 +24,8 @@ import { fieldOf, meaningOf } from './spelling.ts'
 export interface TopologyDocument {
   value: unknown
   issues: Issue[]
-  /** Its text, if that has comments, which would be lost with it. */
-  commented?: string
+  /** Its text, if that has comments or anchors, which would be lost with it. */
+  text?: string
   lineOf(path: Path): number | undefined
 }
 
@@ -44,12 +44,30 @@ function keyOf(pair: Pair): string {
 /** These hold the user's own JSON, where `Role` is no slip for a node's `role`. */
 const OWN_JSON = ['schema', 'equals', 'notEquals']
 
+/** An `x-` key that holds an anchor may hold the fields of a node, which are read as any node's are. */
+function isOwnJson(pair: Pair): boolean {
+  const key = keyOf(pair)
+  return EXTENSION.test(key) ? !holdsAnchor(pair.value) : OWN_JSON.includes(fieldOf(key))
+}
+
+function holdsAnchor(value: unknown): boolean {
+  let anchored = false
+  if (isNode(value)) {
+    visit(value, {
+      Value: (_, node) => {
+        anchored ||= Boolean(node.anchor)
+      },
+    })
+  }
+  return anchored
+}
+
 /** Every part of the user's own JSON, wherever an anchor has put it. */
 function verbatimNodes(document: Document): Set<unknown> {
   const anchors = new Map<string, unknown[]>()
   const nodes = new Set<unknown>()
   visit(document, {
-    Pair: (_, pair) => void (OWN_JSON.includes(fieldOf(keyOf(pair))) && nodes.add(pair.value)),
+    Pair: (_, pair) => void (isOwnJson(pair) && nodes.add(pair.value)),
     Value(_, node): void {
       if (!node.anchor) return
       if (!anchors.has(node.anchor)) anchors.set(node.anchor, [])
@@ -112,14 +130,9 @@ function checkExpansion(document: Document): void {
 function anchorHolders(document: Document): string[] {
   if (!isMap(document.contents)) return []
   return document.contents.items.flatMap((pair) => {
-    if (Object.hasOwn(Topology.shape, keyOf(pair)) || !isNode(pair.value)) return []
-    let anchored = false
-    visit(pair.value, {
-      Value: (_, node) => {
-        anchored ||= Boolean(node.anchor)
-      },
-    })
-    return anchored ? [keyOf(pair)] : []
+    const key = keyOf(pair)
+    const isKept = Object.hasOwn(Topology.shape, key) || EXTENSION.test(key)
+    return !isKept && holdsAnchor(pair.value) ? key : []
   })
 }
 
@@ -164,7 +177,7 @@ function read(text: string): TopologyDocument {
   return {
     value,
     issues,
-    commented: [...new Lexer().lex(text)].some((token) => token[0] === '#') ? text : undefined,
+    text: [...new Lexer().lex(text)].some((token) => /^[#&]/.test(token)) ? text : undefined,
     lineOf: (path) => lines.linePos(offsetOf(document.contents, path) ?? 0).line,
   }
 }

@@ -1,14 +1,20 @@
 import type { Issue } from '../contract/parse.ts'
-import { actorOf, type Edge, type NodeDefinition, type Topology } from '../contract/topology.ts'
+import {
+  actorOf,
+  type Edge,
+  mcpToolName,
+  type NodeDefinition,
+  type Topology,
+} from '../contract/topology.ts'
 import { quote, suggest } from '../util/suggest.ts'
 import { targetOf } from './seats.ts'
 import { templateFaults } from './template.ts'
 import { toolFault } from './tool-names.ts'
 
-/** What a topology may refer to. */
+/** What a topology may refer to. Where there is no engine to ask, any name passes. */
 export interface Known {
-  templates: string[]
-  mcpServers: string[]
+  templates?: string[]
+  mcpServers?: string[]
 }
 
 type Node = Partial<NodeDefinition>
@@ -46,7 +52,7 @@ const UNUSED: Record<ReturnType<typeof actorOf>, [Field[], string]> = {
 }
 
 function checkPrompt({ promptTemplateKey: key, prompt }: Node, known: Known, fault: Report): void {
-  if (key && !known.templates.includes(key)) {
+  if (key && known.templates && !known.templates.includes(key)) {
     fault(
       'promptTemplateKey',
       `Unknown template ${quote(key)}. ${suggest(key, known.templates)} Save one with PUT /v1/templates/KEY, or write it here as "prompt".`,
@@ -94,7 +100,11 @@ export function nodeIssues(
   checkControl(node, edges, fault)
   const target = targetOf(node.executionTarget ?? top.executionTarget, Boolean(node.agent))
   for (const [at, name] of (node.tools ?? []).entries()) {
-    const message = toolFault(name, target, known.mcpServers)
+    const message = toolFault(
+      name,
+      target,
+      known.mcpServers ?? [mcpToolName(name)?.server ?? []].flat(),
+    )
     if (message) issues.push({ path: ['tools', at], message })
   }
   return issues

@@ -3,10 +3,10 @@ import type { Issue } from '../contract/parse.ts'
 import type { Topology } from '../contract/topology.ts'
 import { quote } from '../util/suggest.ts'
 
-export type Topologies<T extends Topology = Topology> = ReadonlyMap<
-  string,
-  T & { archived?: boolean }
->
+type Used = Pick<Topology, 'id' | 'nodes'>
+
+/** By the name that is used for each: its id, or `ID@VERSION`. */
+export type Topologies<T extends Used = Used> = ReadonlyMap<string, T & { archived?: boolean }>
 
 export function usedBy({ nodes }: Pick<Topology, 'nodes'>): string[] {
   return [...new Set(nodes.flatMap(({ use }) => use ?? []))]
@@ -18,7 +18,7 @@ export function useIssues(root: Topology, topologies: Topologies): Issue[] {
   function faultIn(id: string, trail: string[]): string | undefined {
     const chain = [...trail, id].join(' → ')
     const topology = topologies.get(id)
-    if (trail.includes(id)) return `A topology cannot use itself: ${chain}.`
+    if (trail.includes(topology?.id ?? id)) return `A topology cannot use itself: ${chain}.`
     if (trail.length > LIMITS.useDepth)
       return `"use" nests ${LIMITS.useDepth} deep at most: ${chain}.`
     if (!topology) return `The topology ${quote(id)} is unknown.`
@@ -27,7 +27,7 @@ export function useIssues(root: Topology, topologies: Topologies): Issue[] {
     if (nodes > LIMITS.usedNodes)
       return `Used topologies are limited to ${LIMITS.usedNodes} nodes in all.`
     for (const { use } of topology.nodes) {
-      const fault = use && faultIn(use, [...trail, id])
+      const fault = use && faultIn(use, [...trail, topology.id])
       if (fault) return fault
     }
     return undefined

@@ -1,7 +1,7 @@
 import type * as z from 'zod'
 import { LIMITS } from '../contract/limits.ts'
 import { check, type Issue, refusal } from '../contract/parse.ts'
-import { Edge, NodeDefinition, storedFields, Topology } from '../contract/topology.ts'
+import { Edge, EXTENSION, NodeDefinition, storedFields, Topology } from '../contract/topology.ts'
 import { quote, suggest } from '../util/suggest.ts'
 import { clip } from '../util/text.ts'
 import type { TopologyDocument } from './document.ts'
@@ -88,11 +88,29 @@ function shapeIssues(outline: Partial<Outline>, graphIsSound: boolean): Issue[] 
   return tooHigh ? [{ path: ['quorum'], message }] : []
 }
 
-function withoutIgnoredKeys(value: unknown): unknown {
+function keeping(value: unknown, isKept: (key: string) => boolean): unknown {
   if (!isRecord(value)) return value
-  const ignored = (key: string): boolean =>
-    key === '$schema' || key.startsWith('x-') || Object.hasOwn(storedFields, key)
-  return Object.fromEntries(Object.entries(value).filter(([key]) => !ignored(key)))
+  return Object.fromEntries(Object.entries(value).filter(([key]) => isKept(key)))
+}
+
+const isField = (key: string): boolean => !EXTENSION.test(key)
+
+/** What the schema should see: no `x-` keys, and nothing that the engine added. */
+function fieldsOf(value: unknown): unknown {
+  const top = keeping(
+    value,
+    (key) => isField(key) && key !== '$schema' && !Object.hasOwn(storedFields, key),
+  )
+  if (!isRecord(top)) return top
+  for (const list of ['nodes', 'edges']) {
+    const items = top[list]
+    if (Array.isArray(items)) top[list] = items.map((item) => keeping(item, isField))
+  }
+  return top
+}
+
+function withExtensions<T>(checked: T, written: unknown): T {
+  return { ...checked, ...(keeping(written, (key) => !isField(key)) as object) }
 }
 
 function withoutNulls<T extends object>(value: T): T {
@@ -101,7 +119,7 @@ function withoutNulls<T extends object>(value: T): T {
 
 /** The topology in a document, or a thrown `Problem` that lists every fault with its path and line. */
 export function validate(document: TopologyDocument, known: Known): Topology {
-  const value = withoutIgnoredKeys(document.value)
+  const value = fieldsOf(document.value)
   if (!isRecord(value)) {
     const message =
       'A topology is a JSON or YAML object with id, name, kind and nodes. With curl, send a file as --data-binary @FILE.'
@@ -132,6 +150,12 @@ export function validate(document: TopologyDocument, known: Known): Topology {
   ]
   if (!checked.value || issues.length > 0)
     throw refusal('invalid_topology', issues, document.lineOf)
-  const topology = withoutNulls(checked.value)
-  return { ...topology, nodes: topology.nodes.map(withoutNulls), edges: topology.edges ?? [] }
+  const written = document.value as Record<string, unknown[]>
+  return {
+    ...withExtensions(withoutNulls(checked.value), written),
+    nodes: checked.value.nodes.map((node, at) =>
+      withExtensions(withoutNulls(node), written.nodes?.[at]),
+    ),
+    edges: (checked.value.edges ?? []).map((edge, at) => withExtensions(edge, written.edges?.[at])),
+  }
 }

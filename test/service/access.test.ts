@@ -114,6 +114,10 @@ const TABLE = {
   'GET /v1/usage': [READ, async () => ({ query: '?by=topology' })],
   'GET /v1/topologies': [READ, topology],
   'POST /v1/topologies': [ADMIN, async () => ({ body: shape(`new-${++count}`) })],
+  'POST /v1/topologies/push': [
+    ADMIN,
+    async () => ({ body: { files: [{ text: JSON.stringify(shape(`pushed-${++count}`)) }] } }),
+  ],
   'POST /v1/topologies/validate': [READ, sending(shape('x'))],
   'GET /v1/topologies/{id}': [READ, topology, 404],
   'PUT /v1/topologies/{id}': [

@@ -1,7 +1,9 @@
 import { topologyEtag } from '../../contract/etags.ts'
 import { PageQuery, pageOf } from '../../contract/fields.ts'
-import { ArchivedQuery, VersionQuery } from '../../contract/requests.ts'
+import { Pushed, PushRequest } from '../../contract/push.ts'
+import { ArchivedQuery, DryRunQuery, VersionQuery } from '../../contract/requests.ts'
 import { StoredTopology, Topology, Validation } from '../../contract/topology.ts'
+import { pushTopologies } from '../../service/push.ts'
 import * as topologies from '../../service/topologies.ts'
 import type { KeyedRoute } from '../route.ts'
 import { conditionsOf, GUARDED, REMOVAL, removalOf, withEtag } from './conditions.ts'
@@ -39,6 +41,17 @@ export const topologyRoutes: KeyedRoute[] = [
   },
   {
     method: 'post',
+    path: '/v1/topologies/push',
+    operationId: 'pushTopologies',
+    summary: 'Save the topology files that have changed, all or none',
+    query: DryRunQuery,
+    body: { schema: PushRequest },
+    answers: { 200: { description: 'What became of each file.', json: Pushed } },
+    handle: async ({ deps, principal, json, query }) =>
+      pushTopologies(deps, principal, { body: await json(), query }),
+  },
+  {
+    method: 'post',
     path: '/v1/topologies/validate',
     operationId: 'validateTopology',
     summary: 'Check a topology without saving it',
@@ -53,7 +66,7 @@ export const topologyRoutes: KeyedRoute[] = [
     method: 'get',
     path: '/v1/topologies/{id}',
     operationId: 'getTopology',
-    summary: 'Read a topology',
+    summary: 'Read a topology, or with `ID@VERSION` one version of it',
     query: VersionQuery,
     answers: { 200: THE_TOPOLOGY },
     handle: async ({ deps, principal, id, query }) =>

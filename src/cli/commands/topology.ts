@@ -1,17 +1,17 @@
 import type { Command } from 'commander'
 import { describeCalls } from '../../client/nodes.ts'
-import { LIMITS } from '../../contract/limits.ts'
 import { gather } from '../../contract/paging.ts'
 import { Problem } from '../../contract/problem.ts'
-import { clip, messageOf } from '../../util/text.ts'
+import { clip } from '../../util/text.ts'
 import { connect } from '../connect.ts'
-import { readText } from '../input.ts'
 import { wholeNumber } from '../options.ts'
-import { answer, listing, warn } from '../terminal/print.ts'
-import { markedState, markOf, moveMark, unmarked } from '../topology-mark.ts'
+import { answer, listing } from '../terminal/print.ts'
+import { moment } from '../terminal/text.ts'
+import { markOf } from '../topology-mark.ts'
+import type { WriteOptions } from '../topology-sync.ts'
 
-const readDocument = (file: string): Promise<string> =>
-  readText(file, 'a topology', LIMITS.topologyBytes)
+/** The YAML parser is large, and most commands never need it. */
+const sync = (): Promise<typeof import('../topology-sync.ts')> => import('../topology-sync.ts')
 
 async function list({ archived }: { archived?: boolean }): Promise<void> {
   const client = await connect()
@@ -27,27 +27,28 @@ async function list({ archived }: { archived?: boolean }): Promise<void> {
 }
 
 async function show(id: string): Promise<void> {
-  const topology = await (await connect()).topology(id)
+  const client = await connect()
+  const topology = await client.topology(id)
+  // Pushing an older version's text is how to go back to it, and that replaces the newest.
+  const newest = topology.id === id ? topology : await client.topology(topology.id)
   const { yamlOf } = await import('../../client/topology-yaml.ts')
-  const mark = topology.preset ? '' : `${markOf(topology)}\n`
+  const mark = topology.preset ? '' : `${markOf(newest)}\n`
   answer(
     topology,
     () => `# version ${topology.version}\n${mark}${topology.yaml ?? yamlOf(topology)}`,
   )
 }
 
-async function validate(file: string): Promise<void> {
-  const result = await (await connect()).validateTopology(await readDocument(file))
-  answer(
-    result,
-    () =>
-      `${result.topology.id} is valid: ${describeCalls(result.topology, result.calls, ' a flight')}.`,
-  )
-}
-
-interface WriteOptions {
-  ifVersion?: number
-  force?: boolean
+async function versions(id: string): Promise<void> {
+  const client = await connect()
+  const page = await gather((paging) => client.topologyVersions(id, paging))
+  const rows = page.items.map(({ version, updatedAt, author, name }) => [
+    version,
+    moment(updatedAt),
+    author,
+    clip(name, 80),
+  ])
+  answer(page, () => listing(['VERSION', 'SAVED', 'BY', 'NAME'], rows, 'No versions.'))
 }
 
 const WAYS_ON: Partial<Record<Problem['code'], string>> = {
@@ -67,27 +68,6 @@ function advise(error: unknown): never {
   )
 }
 
-async function push(file: string, { ifVersion, force }: WriteOptions): Promise<void> {
-  const client = await connect()
-  const document = await readDocument(file)
-  const { id } = (await client.validateTopology(document)).topology
-  const marked = markedState(document, id)
-  const saved = await client
-    .updateTopology(id, unmarked(document), ifVersion ?? (force ? undefined : marked))
-    .catch((error) => {
-      const isNew = error instanceof Problem && error.status === 404 && ifVersion === undefined
-      return isNew ? client.createTopology(unmarked(document)) : advise(error)
-    })
-  if (marked && file !== '-') {
-    await moveMark(file, saved).catch((error) =>
-      warn(
-        `${file} still names version ${marked.version}, so its next push will be refused. ${messageOf(error)}`,
-      ),
-    )
-  }
-  answer(saved, () => `Saved ${saved.id} as version ${saved.version}.`)
-}
-
 async function archive(id: string, { ifVersion, force }: WriteOptions): Promise<void> {
   const ifUnchanged = ifVersion === undefined ? undefined : { version: ifVersion }
   await (await connect()).archiveTopology(id, { ifUnchanged, force }).catch(advise)
@@ -103,23 +83,37 @@ const IF_VERSION = [
 export function addTopology(program: Command): void {
   const topology = program
     .command('topology')
-    .description('list, show, validate or push topologies')
+    .description('list, show, validate, push or pull topologies')
   topology
     .command('list')
     .description('list the presets and your own')
     .option('--archived', 'include archived ones')
     .action(list)
-  topology.command('show <id>').description('print one as YAML, ready to edit').action(show)
   topology
-    .command('validate <file>')
-    .description('list every fault in a JSON or YAML file; - is standard input')
-    .action(validate)
+    .command('show <id>')
+    .description('print one as YAML, ready to edit; ID@VERSION gives an older one')
+    .action(show)
   topology
-    .command('push <file>')
-    .description('save it as a new topology, or as the next version of one')
+    .command('versions <id>')
+    .description('list its versions, and who saved each')
+    .action(versions)
+  topology
+    .command('validate <paths...>')
+    .description('list every fault in JSON or YAML files, or folders of them; - is standard input')
+    .option('--offline', 'ask no engine, even if one is at hand')
+    .action(async (paths, options) => (await sync()).validate(paths, options))
+  topology
+    .command('push <paths...>')
+    .description('save the files that have changed, all or none; a path may be a folder')
     .option(...IF_VERSION)
     .option('--force', 'save it even if the stored one has changed since `show` printed this file')
-    .action(push)
+    .option('--dry-run', 'say what would change, and store nothing')
+    .action(async (paths, options) => (await sync()).push(paths, options).catch(advise))
+  topology
+    .command('pull <folder>')
+    .description('write your topologies to files')
+    .option('--force', 'replace a file even if it has changes that were never pushed')
+    .action(async (folder, options) => (await sync()).pull(folder, options))
   topology
     .command('archive <id>')
     .description('take one out of use')

@@ -42,7 +42,15 @@ export function tokens(usage: Usage, amount: Exclude<Amount, 'costUsd'>): string
 
 export function tokenFlow(usage: Usage): string {
   const [sent, written] = [tokens(usage, 'inputTokens'), tokens(usage, 'outputTokens')]
-  return sent === UNKNOWN && written === UNKNOWN ? UNKNOWN : `${sent} in · ${written} out`
+  if (sent === UNKNOWN && written === UNKNOWN) return UNKNOWN
+  const cached = knownPart(usage, 'cacheReadTokens') + knownPart(usage, 'cacheWriteTokens')
+  return `${sent} in · ${cached > 0 ? `${count(cached)} cached · ` : ''}${written} out`
+}
+
+/** Empty if the flight used no prompt cache. */
+export function cacheSaving({ cacheSavedUsd: saved }: { cacheSavedUsd?: number }): string {
+  if (!saved) return ''
+  return saved > 0 ? `the prompt cache saved ${usd(saved)}` : `cache writes added ${usd(-saved)}`
 }
 
 export function duration(ms: number): string {

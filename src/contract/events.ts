@@ -3,6 +3,7 @@ import { Timestamp } from './fields.ts'
 import { Flight, FlightResult, Wait } from './flight.ts'
 import {
   AttemptEnd,
+  CacheUse,
   Decision,
   Delay,
   FlightNode,
@@ -44,6 +45,7 @@ export const JournalEvent = z.discriminatedUnion('type', [
     model: z.string(),
     reservedUsd: z.number().nullable(),
     prompt: PromptRecord.optional(),
+    cache: CacheUse.optional(),
   }),
   z
     .object({ type: z.literal('attempt.ended'), ...onNode, ...AttemptEnd.shape })

@@ -149,6 +149,12 @@ export const Flight = z
     format: Format.optional().describe('Left out on format 1.'),
     sourceIds: z.array(z.string()),
     calls: Calls,
+    cacheSavedUsd: z
+      .number()
+      .optional()
+      .describe(
+        'What prompt caches saved, net of their writes. Left out if no priced call used one.',
+      ),
     rounds: z.int().optional().describe('How many have flown. Left out on format 1.'),
     findings: Findings.nullable().describe('Evidence and critique points, if any node made them.'),
     waits: z.array(Wait).describe('Those still open.'),

@@ -37,6 +37,8 @@ export const LIMITS = {
   patchBytes: 16 * MiB,
   allPatchesBytes: 256 * MiB,
   promptBytes: 6 * MiB,
+  /** From this size, text that nodes share is laid out for a provider's prompt cache. */
+  sharedPromptBytes: 16 * KiB,
   promptsInAirBytes: 24 * MiB,
   toolCallsPerTurn: 32,
   modelCalls: 5000,

@@ -3,6 +3,7 @@ import { Timestamp } from './fields.ts'
 import { DataByContract, Verdict, Vote } from './outputs.ts'
 import { Patch } from './patch.ts'
 import { GroupHead, nodeFields, Place } from './plan-node.ts'
+import { Slot } from './terms.ts'
 import { Usage } from './usage.ts'
 
 export const Failure = z.object({ code: z.string(), message: z.string() }).meta({ id: 'Failure' })
@@ -71,12 +72,27 @@ export const PromptRecord = z
   .meta({ id: 'PromptRecord' })
 export type PromptRecord = z.infer<typeof PromptRecord>
 
+/** How a call was laid out for its provider's prompt cache. */
+export const CacheUse = z
+  .object({
+    shared: z.array(Slot).optional().describe('Where the large parts that come first end.'),
+    marked: z
+      .array(z.enum([...Slot.options, 'turns']))
+      .optional()
+      .describe('What it was to read from the cache or write to it.'),
+    withoutSchema: z.literal(true).optional().describe('Only the prompt asked for its contract.'),
+    askedToAnswer: z.literal(true).optional().describe('Only a message forbade more tool calls.'),
+  })
+  .meta({ id: 'CacheUse' })
+export type CacheUse = z.infer<typeof CacheUse>
+
 /** How a provider turned a call away at no cost, for a reason that will pass. */
 export const Busy = z.enum(['throttled', 'overloaded', 'unreachable'])
 export type Busy = z.infer<typeof Busy>
 
 /** How a request that a server refused must change for it to be taken. `false` leaves a field out. */
 export const Adjustment = z.object({
+  cache: z.literal(false).optional(),
   format: z.literal(false).optional(),
   temperature: z.literal(false).optional(),
   effort: z.literal(false).optional(),
@@ -105,6 +121,10 @@ export type Delay = z.infer<typeof Delay>
 export const AttemptEnd = z.object({
   outcome: Outcome,
   usage: Usage,
+  cacheSavedUsd: z
+    .number()
+    .optional()
+    .describe('Against the input price. A write saves less than 0.'),
   reportedModel: z.string().optional().describe('The model that the provider says answered.'),
   message: z.string().optional().describe('Why it was not accepted.'),
   retryAfterMs: z.number().optional(),
@@ -127,6 +147,7 @@ export const Attempt = z
     outcome: Outcome.nullable().describe('Null while the call is open.'),
     reservedUsd: z.number().nullable().describe('Its worst case, when the flight has a budget.'),
     prompt: PromptRecord.optional(),
+    cache: CacheUse.optional(),
     startedAt: Timestamp,
     endedAt: Timestamp.nullable(),
     toolRestarts: z.int().optional().describe('How often a crash has cut its tool calls off.'),

@@ -61,6 +61,10 @@ export const SourceAccess = z.union(
 )
 export type SourceAccess = z.infer<typeof SourceAccess>
 
+/** What a template can place. Those that it leaves out are appended in this order. */
+export const Slot = z.enum(['sources', 'task', 'inputs'])
+export type Slot = z.infer<typeof Slot>
+
 export const TemplateText = filledText('A template', LIMITS.templateBytes)
 
 /** What both a seat's binding and a node may say about who fills it. */

@@ -1,13 +1,15 @@
 import { DEFAULTS, LIMITS } from '../contract/limits.ts'
-import type { Busy, NodeResult } from '../contract/node.ts'
+import type { Busy, CacheUse, NodeResult } from '../contract/node.ts'
 import type { ModelNode } from '../contract/plan-node.ts'
 import { NO_USAGE } from '../contract/usage.ts'
 import { clip } from '../util/text.ts'
 import { OVER_ALLOWANCE } from './allowance.ts'
 import { Budget, type Reservation } from './budget.ts'
+import type { CachePlan, PromptCache } from './cache/prompt-cache.ts'
+import { historyAsSent, markedMessages } from './cache/request.ts'
 import type { EngineHost } from './host.ts'
 import { delayOf, patienceOf, pauseAfter } from './patience.ts'
-import { charge, formatUsd, locate } from './pricing.ts'
+import { cacheSaving, charge, formatUsd, locate } from './pricing.ts'
 import { promptRecorder } from './prompt-record.ts'
 import { NO_TOKENS, type Provider } from './provider.ts'
 import type { Permit } from './queue.ts'
@@ -81,7 +83,7 @@ interface ModelAttempt {
 }
 
 /** The only place that spends: reserve, queue, journal, stream, settle. One for each flight. */
-export function modelCaller(host: EngineHost): Call<ModelNode> {
+export function modelCaller(host: EngineHost, cache: PromptCache): Call<ModelNode> {
   const { budgetUsd } = host.plan
   const budget = budgetUsd === null ? undefined : new Budget(budgetUsd, host.flight())
   const memory = new Semaphore(LIMITS.promptsInAirBytes)
@@ -114,26 +116,39 @@ export function modelCaller(host: EngineHost): Call<ModelNode> {
   }
 
   /** Journals that a request is about to leave, and makes it. */
-  function send(attempt: ModelAttempt, permit: Permit): Promise<Streamed> {
+  function send(attempt: ModelAttempt, permit: Permit, caching: CachePlan): Promise<Streamed> {
     const { turn, provider, reservation } = attempt
-    const { node, model, prompt, history, adjust } = turn
+    const { node, model, prompt, adjust } = turn
     const { nodeId } = node
     if (turn.signal.aborted || isOutOfCalls(attempt)) return Promise.resolve(NOT_SENT)
     const refusals = host.refusals.get(nodeId, model)
     if (refusals?.isResting) host.refusals.set(nodeId, model, { ...refusals, isResting: false })
     const reservedUsd = reservation?.usd ?? null
-    const asked = { ...turn, format: adjust.format === false ? null : turn.format }
+    const use = journalledUse(attempt) ?? caching.use
+    const asked = {
+      ...turn,
+      history: historyAsSent(turn.history, use),
+      format: adjust.format === false || use?.withoutSchema ? null : turn.format,
+      mustAnswer: turn.mustAnswer && !use?.askedToAnswer,
+    }
     if (!attempt.isJournalled) {
       const { format = null, wire } = provider.enforced?.(asked) ?? {}
-      const record = recordPrompt({ ...turn, system: node.instructions, format }, wire)
-      host.record({ type: 'attempt.started', nodeId, model, reservedUsd, prompt: record })
+      const record = recordPrompt({ ...asked, system: node.instructions, format }, wire)
+      host.record({
+        type: 'attempt.started',
+        nodeId,
+        model,
+        reservedUsd,
+        prompt: record,
+        cache: use,
+      })
     }
     calls += Number(!attempt.isJournalled)
     attempt.isJournalled = true
     return streams.send(provider, node, {
       model: locate(host.providers, model).model,
       system: node.instructions,
-      messages: () => [{ role: 'user', text: prompt.text() }, ...history],
+      messages: () => markedMessages(prompt, asked.history, caching.marks),
       temperature: adjust.temperature === false ? null : node.temperature,
       effort: adjust.effort === false ? null : node.effort,
       maxOutputTokens: reservation?.outputTokens ?? chosenLimit(turn),
@@ -141,11 +156,18 @@ export function modelCaller(host: EngineHost): Call<ModelNode> {
       format: asked.format,
       standIn: adjust.standIn,
       tools: turn.tools,
-      mustAnswer: turn.mustAnswer,
+      mustAnswer: asked.mustAnswer,
       needsTools: turn.needsTools,
+      cache: caching.cache,
+      onBegin: caching.report && (() => caching.report?.(true)),
       signal: turn.hangUp,
       onTaken: permit.taken,
     })
+  }
+
+  /** A patient attempt's later requests send what its first did. */
+  function journalledUse({ turn, isJournalled }: ModelAttempt): CacheUse | undefined {
+    return isJournalled ? (host.node(turn.node.nodeId).attempts.at(-1)?.cache ?? {}) : undefined
   }
 
   function isOutOfCalls({ isJournalled }: ModelAttempt): boolean {
@@ -187,7 +209,9 @@ export function modelCaller(host: EngineHost): Call<ModelNode> {
     const endsAt = Date.now() + patientMs
     for (;;) {
       const permit = await waitForPermit(attempt)
-      const reply = await memory.hold(attempt.bytes, signal, () => send(attempt, permit))
+      const caching = await cache.plan(attempt.turn, attempt.bytes, journalledUse(attempt))
+      const reply = await memory.hold(attempt.bytes, signal, () => send(attempt, permit, caching))
+      caching.report?.(reply.outcome === 'ok' || reply.outcome === 'tool_use')
       const { busy, retryAfterMs, tokens, settled } = reply
       const used = tokens && settled ? Object.values(tokens).reduce((a, b) => a + b) : undefined
       permit.release({ busy, retryAfterMs, tokens: used })
@@ -215,7 +239,9 @@ export function modelCaller(host: EngineHost): Call<ModelNode> {
     reservation?.settle(usage.costUsd ?? 0)
     if (!attempt.isJournalled)
       return turn.signal.aborted ? skipped(turn.signal.reason) : TOO_MANY_CALLS
-    const result = settle({ ...reply, usage })
+    // A call that is charged its whole reservation has saved the flight nothing.
+    const cacheSavedUsd = usage.estimated ? undefined : cacheSaving(tokens, price)
+    const result = settle({ ...reply, usage, cacheSavedUsd })
     if (streams.isFlooded) return OVER_ALLOWANCE
     const limit = reservation?.outputTokens ?? Infinity
     // A reply that stopped well short of the limit was cut by the server's context, not by us.
@@ -240,6 +266,7 @@ export function modelCaller(host: EngineHost): Call<ModelNode> {
       return failed('budget_exceeded', `${model} no longer has a price.`)
     const reservation = quote && (await budget.reserve(quote, signal))
     if (reservation && 'status' in reservation) return reservation
+    cache.fund(node.nodeId)
     return make({ turn, provider, bytes, reservation, isJournalled: false }, settle)
   }
 }

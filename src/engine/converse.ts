@@ -6,6 +6,7 @@ import { clip, messageOf } from '../util/text.ts'
 import { type Keep, OVER_ALLOWANCE } from './allowance.ts'
 import { adjustmentOf, next } from './attempts.ts'
 import type { Brief } from './brief.ts'
+import type { PromptCache } from './cache/prompt-cache.ts'
 import { modelCaller } from './call.ts'
 import { turnsSoFar } from './conversation.ts'
 import type { StopSignals } from './execute.ts'
@@ -63,9 +64,9 @@ function failureOf(node: PromptedNode, last: Attempt): NodeResult {
   return failedAttempt(node.nodeId, last, sent)
 }
 
-export function converser(host: EngineHost, keep: Keep): Converse {
+export function converser(host: EngineHost, keep: Keep, cache: PromptCache): Converse {
   const write = promptWriter(host.plan)
-  const callModel = modelCaller(host)
+  const callModel = modelCaller(host, cache)
   const callAgent = agentCaller(host)
 
   async function talk<N extends PromptedNode>(
@@ -79,7 +80,8 @@ export function converser(host: EngineHost, keep: Keep): Converse {
     const isUnused = (): boolean => !attempts().some(({ outcome }) => outcome === 'tool_use')
     const search = brief.searchable.length > 0 ? { isUnused } : undefined
     const output = outputOf(node, { ...brief, sources, search, hasTools: tools.length > 0 })
-    const prompt = write(node, brief, output.asks)
+    const written = write(node, brief, output.asks)
+    const prompt = written.sharing(cache.sharedSlots(node, written))
     const specs = tools.map(({ name, description, parameters }) => ({
       name,
       description,

@@ -17,7 +17,7 @@ import type { EngineHost } from './host.ts'
 import { askPerson } from './person.ts'
 import { DECIDED, DOOMED, skipped } from './results.ts'
 import type { Run } from './rounds.ts'
-import type { RunNode } from './run-node.ts'
+import type { NodeRunner } from './run-node.ts'
 import { earlierRejection } from './same-work.ts'
 import { OPEN, type Ruling } from './strategies/strategy.ts'
 import { Notifier } from './waiting.ts'
@@ -64,7 +64,7 @@ export async function flyGraph(
   host: EngineHost,
   { graph, round, repeats }: Run,
   groupId: string | null,
-  runNode: RunNode,
+  runner: NodeRunner,
   stop: StopSignals,
 ): Promise<Outcome> {
   const { nodes, tiebreak } = graph
@@ -119,20 +119,21 @@ export async function flyGraph(
   }
 
   async function run(node: PlanNode, own: StopSignals): Promise<NodeResult> {
-    if (own.signal.aborted) return runNode(node, own)
+    if (own.signal.aborted) return runner.run(node, own)
     const rejection = checkers.has(node) && earlierRejection(host.flight(), host.node(node.nodeId))
     if (rejection) return resultOfConditions(host, node) ?? resultOf(rejection)
-    if (!node.afterVerdict) return runNode(node, own)
+    if (!node.afterVerdict) return runner.run(node, own)
     const final = await finalRuling()
     if (final.type !== 'landed') return skipped(stop.signal.reason ?? halt?.reason ?? DOOMED)
     const { tally } = referee.present(results, final)
     if (!tally || tally.approvals + tally.rejections === 0) return skipped(DECIDED)
-    return runNode(node, own, verdictNote(final.verdict, tally))
+    return runner.run(node, own, verdictNote(final.verdict, tally))
   }
 
   // An empty list of items has no node whose end could decide it.
   if (nodes.length === 0) rule(referee.decide(results))
   earlier.forEach(count)
+  runner.expect(graph)
   await execute<PlanNode>({
     nodes,
     hasEnded: (nodeId) => results.has(nodeId),

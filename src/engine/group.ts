@@ -13,7 +13,7 @@ import type { EngineHost } from './host.ts'
 import { readUserValue } from './outputs/user-schema.ts'
 import { done, failed, skipped } from './results.ts'
 import { type Flown, nextRound, type Run } from './rounds.ts'
-import type { RunNode } from './run-node.ts'
+import type { NodeRunner } from './run-node.ts'
 
 // `rounds`, `forEach` and `use` are one mechanism: a group runs its frozen body some number of
 // times. The flight itself is the outermost group, and has no node.
@@ -72,7 +72,7 @@ function heldToSchema(outcome: Outcome, group: GroupNode | undefined): Outcome {
 export async function flyGroup(
   host: EngineHost,
   group: GroupNode | undefined,
-  runNode: RunNode,
+  runner: NodeRunner,
   stop: StopSignals,
 ): Promise<Outcome> {
   const earlier: Flown[] = []
@@ -89,7 +89,7 @@ export async function flyGroup(
     }
     earlier.push({
       ...next,
-      outcome: await flyGraph(host, next, group?.nodeId ?? null, runNode, stop),
+      outcome: await flyGraph(host, next, group?.nodeId ?? null, runner, stop),
     })
   }
 }

@@ -46,4 +46,14 @@ export function charge(
   return { ...counted, costUsd: costUsd === null ? null : roundUsd(costUsd) }
 }
 
+/** What the call's cached tokens would have cost as plain input, less what they did cost. */
+export function cacheSaving(tokens: Tokens | null, price: Price): number | undefined {
+  const cached = tokens ? tokens.cacheReadTokens + tokens.cacheWriteTokens : 0
+  if (!tokens || cached === 0) return undefined
+  const { inputTokens, outputTokens } = tokens
+  const plain = price({ ...NO_TOKENS, inputTokens: inputTokens + cached, outputTokens })
+  const paid = price(tokens)
+  return plain === null || paid === null ? undefined : roundUsd(plain - paid)
+}
+
 export const formatUsd = (amount: number): string => `$${Number(amount.toPrecision(4))}`

@@ -20,7 +20,11 @@ export interface Sent extends Pick<ModelRequest, 'system' | 'format' | 'tools' |
 const MOST_TOOL_TEXT = 1024 * 1024
 
 /** An agent reads one text, which has the instructions and the earlier turns in it. */
-export function sentToAgent(instructions: string | null, prompt: Prompt, history: Message[]): Sent {
+export function sentToAgent(
+  instructions: string | null,
+  prompt: Pick<Prompt, 'text'>,
+  history: Message[],
+): Sent {
   const text = flatten(instructions, [{ role: 'user', text: prompt.text() }, ...history])
   const nothing = { system: null, format: null, tools: [], mustAnswer: false, history: [] }
   return { ...nothing, prompt: { pieces: () => [text] } }

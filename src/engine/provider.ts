@@ -19,7 +19,22 @@ export interface Provider {
   enforced?(
     request: Pick<ModelRequest, 'format' | 'tools' | 'needsTools'>,
   ): Pick<ModelRequest, 'format'> & { wire: string }
+  /** Undefined where the model has no prompt cache that is known to cut the bill. */
+  cacheRules?(model: string): CacheRules | undefined
   readonly limits: ProviderLimits
+}
+
+/** How a request asks for a cache: with one of two kinds of mark, with a key alone, or not at all. */
+export const CACHE_STYLES = ['cache_control', 'breakpoints', 'key', 'automatic'] as const
+export type CacheStyle = (typeof CACHE_STYLES)[number]
+
+export interface CacheRules {
+  style: CacheStyle
+  /** How long an entry lasts after each use. */
+  lifeMs: number
+  chargesForWrites: boolean
+  /** A request that forbids its tools cannot read what was cached while they were allowed. */
+  isLostToToolChoice: boolean
 }
 
 /** What the operator has said of a provider's capacity. It holds across all flights and tenants. */
@@ -35,7 +50,12 @@ export type JsonSchema = Record<string, unknown>
 export type { ToolSpec }
 
 export type Message =
-  | { role: 'user'; text: string }
+  | {
+      role: 'user'
+      text: string
+      /** Where its shared parts end, and whether the provider is asked to cache up to there. */
+      cuts?: { at: number; isMarked: boolean }[]
+    }
   | {
       role: 'assistant'
       text: string
@@ -44,7 +64,11 @@ export type Message =
       /** Another model wrote it, and the wire must make it fit for this one. */
       inherited?: boolean
     }
-  | { role: 'tool'; results: { callId: string; text: string; isError: boolean }[] }
+  | {
+      role: 'tool'
+      results: { callId: string; text: string; isError: boolean }[]
+      isMarked?: boolean
+    }
 
 export interface ModelRequest {
   /** Without the provider's name. */
@@ -67,10 +91,14 @@ export interface ModelRequest {
   mustAnswer: boolean
   /** Its tools matter more than its schema, which on some servers leaves no way to call one. */
   needsTools?: boolean
+  /** The key sends requests that open alike to the same machine. */
+  cache?: { style: CacheStyle; key: string }
   /** Aborting closes the connection, and the call resolves as `aborted` with the tokens so far. */
   signal: AbortSignal
   /** The response's headers have come. */
   onOpen(): void
+  /** The model has read the prompt, and is thinking or writing. It may be called again. */
+  onBegin?(): void
   /** Text has come. It is called once for each read from the network, not once for each token. */
   onText(text: string): void
 }

@@ -5,6 +5,7 @@ import { isPrompted, type PromptedNode } from '../contract/plan-node.ts'
 import { findNode } from '../flight-log/node-index.ts'
 import { mapNodes, pathOf } from '../topology/runs.ts'
 import { briefOf, verdictNote } from './brief.ts'
+import { historyAsSent } from './cache/request.ts'
 import { turnsSoFar } from './conversation.ts'
 import { outputOf } from './outputs/index.ts'
 import { givenDecision } from './person.ts'
@@ -48,7 +49,7 @@ export function rebuildPrompt(
   formatOn: FormatOn,
 ): Sent & { isExact: boolean } {
   const node = asFlown(plan, flight, run)
-  const { model = '', prompt: record } = run.attempts[index] ?? {}
+  const { model = '', prompt: record, cache } = run.attempts[index] ?? {}
   // Format 1 did not record what a chair was told.
   const told =
     node.afterVerdict && flight.tally ? verdictNote(flight.verdict, flight.tally) : undefined
@@ -59,8 +60,8 @@ export function rebuildPrompt(
     search: brief.searchable.length > 0 ? { isUnused: () => false } : undefined,
     hasTools: record?.toolset !== undefined,
   })
-  const prompt = promptWriter(plan)(node, brief, asks)
-  const history = turnsSoFar(run.attempts.slice(0, index), model)
+  const prompt = promptWriter(plan)(node, brief, asks).sharing(cache?.shared ?? [])
+  const history = historyAsSent(turnsSoFar(run.attempts.slice(0, index), model), cache)
   const enforced = record?.schemaFor === undefined ? null : formatOn(record.schemaFor, format)
   const sent: Sent =
     node.actor === 'agent'

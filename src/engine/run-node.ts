@@ -1,7 +1,8 @@
 import type { NodeResult } from '../contract/node.ts'
-import type { PlanNode } from '../contract/plan-node.ts'
+import type { PlanGraph, PlanNode } from '../contract/plan-node.ts'
 import { allowanceOf, keptOf, OVER_ALLOWANCE } from './allowance.ts'
 import { briefOf } from './brief.ts'
+import { PromptCache } from './cache/prompt-cache.ts'
 import { runCommand } from './command.ts'
 import { resultOfConditions } from './condition.ts'
 import { converser } from './converse.ts'
@@ -13,12 +14,19 @@ import { skipped } from './results.ts'
 import { runScript } from './script.ts'
 
 /** `note` is added to the node's prompt. It never rejects: a failure is a result. */
-export type RunNode = (node: PlanNode, stop: StopSignals, note?: string) => Promise<NodeResult>
+type RunNode = (node: PlanNode, stop: StopSignals, note?: string) => Promise<NodeResult>
+
+export interface NodeRunner {
+  /** Told of a graph before any of its nodes runs, so that a call can know who comes after it. */
+  expect(graph: PlanGraph): void
+  run: RunNode
+}
 
 /** Runs the nodes of one flight, each from wherever the journal says that it stands. */
-export function nodeRunner(host: EngineHost): RunNode {
+export function nodeRunner(host: EngineHost): NodeRunner {
   const keep = allowanceOf(host.flight())
-  const converse = converser(host, keep)
+  const cache = new PromptCache(host)
+  const converse = converser(host, keep, cache)
 
   /** What a call gives is counted as it comes. This counts what code and groups give. */
   const kept = (result: NodeResult): NodeResult => (keep(keptOf(result)) ? result : OVER_ALLOWANCE)
@@ -48,8 +56,9 @@ export function nodeRunner(host: EngineHost): RunNode {
       case 'script':
         return kept(await runScript(host, node, brief, stop.signal))
       case 'group':
-        return kept(resultOfGroup(await flyGroup(host, node, run, stop)))
+        return kept(resultOfGroup(await flyGroup(host, node, runner, stop)))
     }
   }
-  return run
+  const runner: NodeRunner = { expect: (graph) => cache.expect(graph), run }
+  return runner
 }

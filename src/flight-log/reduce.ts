@@ -1,7 +1,7 @@
 import type { EventOf, FlightEvent } from '../contract/events.ts'
 import { type Calls, type Flight, formatOf } from '../contract/flight.ts'
 import { type Attempt, type FlightNode, type NodeResult, resultOf } from '../contract/node.ts'
-import { sumUsage, UNKNOWN_USAGE } from '../contract/usage.ts'
+import { roundUsd, sumUsage, UNKNOWN_USAGE } from '../contract/usage.ts'
 import { findingsOf } from './findings.ts'
 import { sumFormat1Usage } from './format-1-usage.ts'
 import { findNode, withAdded, withReplaced } from './node-index.ts'
@@ -30,14 +30,17 @@ function countCall(calls: Calls, node: FlightNode): Calls {
 }
 
 function startAttempt(flight: Flight, event: EventOf<'attempt.started'>): Flight {
-  const { model, reservedUsd, prompt, at: startedAt } = event
+  const { model, reservedUsd, prompt, cache, at: startedAt } = event
   const usage = { ...UNKNOWN_USAGE, partial: true }
   const attempt: Attempt = { model, outcome: null, usage, reservedUsd, startedAt, endedAt: null }
   let { calls } = flight
   const next = withNode(flight, event.nodeId, (node) => {
     calls = countCall(calls, node)
     return {
-      attempts: [...node.attempts, { ...attempt, ...(prompt && { prompt }) }],
+      attempts: [
+        ...node.attempts,
+        { ...attempt, ...(prompt && { prompt }), ...(cache && { cache }) },
+      ],
       delay: undefined,
       ...(node.actor === 'model' && { model }),
     }
@@ -55,7 +58,9 @@ function endAttempt(flight: Flight, event: EventOf<'attempt.ended'>): Flight {
   // Adding up every node for every call would be quadratic. Only format 1's sum needs it.
   const parts =
     formatOf(flight) === 1 ? next.nodes.map(({ usage }) => usage) : [flight.usage, end.usage]
-  return { ...next, usage: sum(parts) }
+  const { cacheSavedUsd: saved } = end
+  const cacheSavedUsd = roundUsd((flight.cacheSavedUsd ?? 0) + (saved ?? 0))
+  return { ...next, usage: sum(parts), ...(saved !== undefined && { cacheSavedUsd }) }
 }
 
 function startRun(flight: Flight, { nodes }: EventOf<'run.started'>): Flight {

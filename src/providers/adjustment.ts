@@ -2,7 +2,8 @@ import type { Adjustment } from '../contract/node.ts'
 import type { ModelRequest } from '../engine/provider.ts'
 
 /** For each field that a call can do without: words that mean that the server will not take it. */
-const REFUSALS: Record<'format' | 'temperature' | 'effort', RegExp> = {
+const REFUSALS: Record<'cache' | 'format' | 'temperature' | 'effort', RegExp> = {
+  cache: /cache_control|prompt_cache|prompt caching/i,
   format:
     /response_format|json_schema|response_?schema|(text|output_config)\.format|structured.output|json mode|response mime type|output.format|grammar|invalid schema|schemas? (is too complex|contains? too many)/i,
   // A temperature that is only out of range is the user's to correct.
@@ -84,6 +85,6 @@ export function adjustmentFor(words: string, request: ModelRequest): Adjustment 
   if (standIn) return { standIn }
   const fields = Object.keys(REFUSALS) as (keyof typeof REFUSALS)[]
   // A refused temperature often names the effort as its reason, and is the lesser loss.
-  const refused = fields.find((field) => request[field] !== null && REFUSALS[field].test(words))
+  const refused = fields.find((field) => request[field] != null && REFUSALS[field].test(words))
   return refused && { [refused]: false }
 }

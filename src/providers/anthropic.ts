@@ -2,6 +2,7 @@ import { type Anthropic, BaseAnthropic } from '@anthropic-ai/sdk/client'
 import { transformJSONSchema } from '@anthropic-ai/sdk/lib/transform-json-schema'
 import type { Message, ModelRequest } from '../engine/provider.ts'
 import { type Block, listen } from './anthropic-stream.ts'
+import { contentOf, markOf } from './caching.ts'
 import { type AssistantMessage, argumentsOf, historyOf } from './history.ts'
 import type { ProviderSettings } from './settings.ts'
 import { NO_KEY, posting, SDK_OPTIONS } from './transport.ts'
@@ -26,14 +27,15 @@ function toBlocks(message: AssistantMessage): Anthropic.ContentBlockParam[] {
   return [...blocks, ...calls]
 }
 
-function toMessage(message: Message): Anthropic.MessageParam {
-  if (message.role === 'user') return { role: 'user', content: message.text }
+function toMessage(message: Message, mark: object | undefined): Anthropic.MessageParam {
+  if (message.role === 'user') return { role: 'user', content: contentOf(message, 'text', mark) }
   if (message.role === 'assistant') return { role: 'assistant', content: toBlocks(message) }
-  const content = message.results.map(({ callId, text, isError }) => ({
+  const content = message.results.map(({ callId, text, isError }, at, { length }) => ({
     type: 'tool_result' as const,
     tool_use_id: callId,
     content: text,
     is_error: isError,
+    ...(message.isMarked && at === length - 1 && mark),
   }))
   return { role: 'user', content }
 }
@@ -49,7 +51,7 @@ function toBody(
     ...settings.body,
     model,
     max_tokens: request.maxOutputTokens as number,
-    messages: historyOf(request).map(toMessage),
+    messages: historyOf(request).map((message) => toMessage(message, markOf(request))),
     stream: true,
     ...(system && { system }),
     ...(temperature !== null && { temperature }),

@@ -1,4 +1,5 @@
 import type { ModelRequest, Provider, Reply } from '../engine/provider.ts'
+import { cacheRules } from './caching.ts'
 import { call } from './call.ts'
 import { formatOn } from './format.ts'
 import { contextTokens, outputLimit, takesTemperature } from './models.ts'
@@ -58,6 +59,7 @@ export function createProvider(name: string, settings: ProviderSettings): Provid
       return countsWholePrompt ? checkPromptWasRead(request, reply) : reply
     },
     enforced: (request) => ({ wire: settings.api, format: formatFor(settings, request) }),
+    cacheRules: (model) => cacheRules(settings, model, (tokens) => costOf(settings, model, tokens)),
     limits: { patienceMs, maxConcurrency, requestsPerMinute, tokensPerMinute },
     contextTokens: (model) => contextTokens(settings, model),
     outputLimit: (model) => outputLimit(settings, model),

@@ -1,6 +1,7 @@
 import type { OpenAI } from 'openai/client'
 import type { Message, ModelRequest } from '../engine/provider.ts'
-import { type AssistantMessage, argumentsOf, historyOf, resultText } from './history.ts'
+import { cacheFields, contentOf, markOf, resultContent } from './caching.ts'
+import { type AssistantMessage, argumentsOf, historyOf } from './history.ts'
 import { standInFor } from './models.ts'
 import { openAiClient } from './openai-client.ts'
 import { type Echo, listen } from './openai-stream.ts'
@@ -24,12 +25,13 @@ function echoOf({ echo = '{}', inherited }: AssistantMessage, request: ModelRequ
 }
 
 function toMessages(message: Message, request: ModelRequest): OpenAI.ChatCompletionMessageParam[] {
-  if (message.role === 'user') return [{ role: 'user', content: message.text }]
+  const mark = markOf(request)
+  if (message.role === 'user') return [{ role: 'user', content: contentOf(message, 'text', mark) }]
   if (message.role === 'tool') {
-    return message.results.map((result) => ({
+    return message.results.map((result, at) => ({
       role: 'tool',
       tool_call_id: result.callId,
-      content: resultText(result),
+      content: resultContent(message, at, 'text', mark),
     }))
   }
   const { signatures, ...reasoning } = echoOf(message, request)
@@ -54,6 +56,7 @@ function toBody(
   const messages = historyOf(request).flatMap((message) => toMessages(message, request))
   return {
     ...(streamUsage && { stream_options: { include_usage: true } }),
+    ...cacheFields(request),
     ...settings.body,
     ...priceCapFor(settings, request),
     model,

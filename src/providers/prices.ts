@@ -1,16 +1,18 @@
 import type * as GenaiPrices from '@pydantic/genai-prices'
 import { type ModelRequest, NO_TOKENS, type Tokens } from '../engine/provider.ts'
+import { cachePriceShares } from './caching.ts'
 import type { Price, ProviderSettings } from './settings.ts'
 
 // Bundled, a `require` runs its module on first use, like `import()`, but without a promise.
 declare const require: (name: '@pydantic/genai-prices') => typeof GenaiPrices
 
-function atPrice(price: Price, tokens: Tokens): number {
+function atPrice(price: Price, model: string, tokens: Tokens): number {
+  const { read, write } = cachePriceShares(model)
   const perMillion =
     tokens.inputTokens * price.input +
     tokens.outputTokens * price.output +
-    tokens.cacheReadTokens * (price.cacheRead ?? price.input) +
-    tokens.cacheWriteTokens * (price.cacheWrite ?? price.input)
+    tokens.cacheReadTokens * (price.cacheRead ?? price.input * read) +
+    tokens.cacheWriteTokens * (price.cacheWrite ?? price.input * write)
   return perMillion / 1e6
 }
 
@@ -42,7 +44,7 @@ function ownPrice({ prices = {} }: ProviderSettings, model: string): Price | und
 /** The model's own price, else the price for `*`, else the catalog's, else unknown. */
 export function costOf(settings: ProviderSettings, model: string, tokens: Tokens): number | null {
   const price = ownPrice(settings, model)
-  if (price) return atPrice(price, tokens)
+  if (price) return atPrice(price, model, tokens)
   return settings.priceCatalog ? fromCatalog(settings.priceCatalog, model, tokens) : null
 }
 

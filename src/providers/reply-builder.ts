@@ -111,6 +111,7 @@ export class ReplyBuilder {
   }
 
   flush(): void {
+    if (this.stage !== 'waiting') this.request.onBegin?.()
     if (!this.fresh) return
     const text = this.keep(this.fresh)
     this.fresh = ''

@@ -1,6 +1,7 @@
 import type { OpenAI } from 'openai/client'
 import type { Message, ModelRequest } from '../engine/provider.ts'
-import { type AssistantMessage, argumentsOf, historyOf, resultText } from './history.ts'
+import { BREAKPOINT, cacheFields, contentOf, markOf, resultContent } from './caching.ts'
+import { type AssistantMessage, argumentsOf, historyOf } from './history.ts'
 import { NEVER_REASONS } from './models.ts'
 import { openAiClient } from './openai-client.ts'
 import { type EchoItem, listen } from './responses-stream.ts'
@@ -28,13 +29,14 @@ function toOwnItems({ text, toolCalls = [], echo = '{}' }: AssistantMessage): It
   return [...(items ?? said), ...calls]
 }
 
-function toItems(message: Message): Item[] {
-  if (message.role === 'user') return [{ role: 'user', content: message.text }]
+function toItems(message: Message, mark: object | undefined): Item[] {
+  if (message.role === 'user')
+    return [{ role: 'user', content: contentOf(message, 'input_text', mark) }]
   if (message.role === 'assistant') return toOwnItems(message)
-  return message.results.map((result) => ({
+  return message.results.map((result, at) => ({
     type: 'function_call_output',
     call_id: result.callId,
-    output: resultText(result),
+    output: resultContent(message, at, 'input_text', mark),
   }))
 }
 
@@ -46,10 +48,13 @@ function toBody(
   const extra: Partial<OpenAI.Responses.ResponseCreateParams> = settings.body ?? {}
   // With nothing stored at the provider, this is how reasoning reaches the next tool turn.
   const wantsReasoning = tools.length > 0 && !NEVER_REASONS.test(model)
+  // This wire has only the one kind of mark, which OpenRouter turns into the other.
+  const mark = markOf(request) && BREAKPOINT
   return {
+    ...cacheFields(request),
     ...extra,
     model,
-    input: historyOf(request).flatMap(toItems),
+    input: historyOf(request).flatMap((message) => toItems(message, mark)),
     stream: true,
     store: false,
     ...(system && { instructions: system }),

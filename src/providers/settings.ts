@@ -1,4 +1,5 @@
 import * as z from 'zod'
+import { CACHE_STYLES } from '../engine/provider.ts'
 
 const Rate = z.number().nonnegative()
 
@@ -90,6 +91,7 @@ export const ProviderSettings = z
       )
       .optional(),
 
+    promptCache: z.literal([false, ...CACHE_STYLES]).optional(),
     structuredOutput: z.literal([true, false, 'withoutTools']).optional(),
     tokenLimitField: z.enum(['max_tokens', 'max_completion_tokens']).optional(),
     streamUsage: z.boolean().optional(),

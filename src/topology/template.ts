@@ -1,8 +1,7 @@
+import { Slot } from '../contract/terms.ts'
 import { quote, suggest } from '../util/suggest.ts'
 
-/** In the order in which those that a template does not place are appended. */
-export const SLOTS = ['sources', 'task', 'inputs'] as const
-export type Slot = (typeof SLOTS)[number]
+export const SLOTS: Slot[] = Slot.options
 
 export type TemplatePart = { text: string } | { slot: Slot }
 

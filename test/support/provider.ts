@@ -62,9 +62,32 @@ export function latch() {
 const formatIn = (body) =>
   body.response_format?.json_schema ?? body.text?.format ?? body.output_config?.format
 
+/** Where the end of a prompt tells which contract it asks for. */
+const ASKS = {
+  schema: /fits this JSON Schema/,
+  vote: /"vote"/,
+  scores: /"scores"/,
+  revision: /"plan"/,
+  critique: /"points"/,
+  evidence: /"claims"/,
+}
+
+const askIn = (prompt: string) => prompt.split('# Your reply\n').slice(1).at(-1) ?? ''
+
+/** What a model that follows its prompt would reply, with no schema to hold it. */
+export function askedReply(call: Call): string {
+  const [format] = Object.entries(ASKS).find(([, ask]) => ask.test(askIn(call.prompt))) ?? []
+  return fittingReply({ ...call, format })
+}
+
 export function fittingReply({ format, body, prompt, mark }: Call): string {
-  const schema = formatIn(body)?.schema
-  const listed = (list, field) => schema.properties[list].items.properties[field].enum ?? []
+  const ask = askIn(prompt)
+  const schema =
+    formatIn(body)?.schema ?? (format === 'schema' && JSON.parse(ask.slice(ask.indexOf('\n'))))
+  const listed = (list, field) =>
+    schema
+      ? (schema.properties[list].items.properties[field].enum ?? [])
+      : [...new Set(ask.match(/\b([A-Z]|P\d+)\b/g))]
   const [, source, quote] = /<source\S* id="(.*)">\n(.{12,60})/.exec(prompt) ?? []
   const replies = {
     schema: () => filled(schema, schema, mark),
@@ -135,7 +158,7 @@ export async function startProvider() {
     const body: Call['body'] = await json(request).catch(() => null)
     if (!body) return
     const { content } = (body.messages ?? body.input).find(({ role }) => role === 'user')
-    const prompt = typeof content === 'string' ? content : content[0].text
+    const prompt = typeof content === 'string' ? content : content.map(({ text }) => text).join('')
     const scene = scenes.get(/scene-[\da-f-]{36}/.exec(prompt)?.[0] ?? '')
     const call: Call = {
       wire: WIRE_BY_PATH[request.url?.split('/').at(-1) ?? ''] ?? 'openai',

@@ -8,6 +8,7 @@ import { listen } from './listen.ts'
 export interface Count {
   input: number
   cached?: number
+  written?: number
   output: number
 }
 
@@ -80,11 +81,11 @@ const anthropic: Speaker = {
   end: named('message_stop'),
 }
 
-export const responsesUsage = ({ input, cached = 0, output }: Count) => ({
-  input_tokens: input + cached,
-  input_tokens_details: { cached_tokens: cached },
+export const responsesUsage = ({ input, cached = 0, written = 0, output }: Count) => ({
+  input_tokens: input + cached + written,
+  input_tokens_details: { cached_tokens: cached, cache_write_tokens: written },
   output_tokens: output,
-  total_tokens: input + cached + output,
+  total_tokens: input + cached + written + output,
 })
 export const itemAdded = (place: number | undefined, item: object) =>
   named('response.output_item.added', { output_index: place, item })

@@ -6,8 +6,8 @@ export interface WireReply {
   toolCalls: { name: string; arguments: unknown; id?: string }[]
   /** In OpenAI's words. Null closes the stream with no finish reason. */
   finish: 'stop' | 'length' | 'content_filter' | 'tool_calls' | null
-  /** Null reports none. `input` leaves out `cacheRead`. */
-  usage: { input: number; output: number; cacheRead?: number } | null
+  /** Null reports none. `input` leaves out the cache's. */
+  usage: { input: number; output: number; cacheRead?: number; cacheWrite?: number } | null
 }
 
 function halves(text: string) {
@@ -43,9 +43,9 @@ function openai(model: string, { text, toolCalls, finish, usage }: WireReply) {
   })
   const cached = usage?.cacheRead ?? 0
   const counted = usage && {
-    prompt_tokens: usage.input + cached,
+    prompt_tokens: usage.input + cached + (usage.cacheWrite ?? 0),
     completion_tokens: usage.output,
-    prompt_tokens_details: { cached_tokens: cached },
+    prompt_tokens_details: { cached_tokens: cached, cache_write_tokens: usage.cacheWrite },
   }
   const ending = finish
     ? [delta({}, finish), counted ? frame({ choices: [], usage: counted }) : '', 'data: [DONE]\n\n']
@@ -71,6 +71,7 @@ function anthropic(model: string, { text, toolCalls, finish, usage }: WireReply)
       ? {
           input_tokens: usage.input,
           cache_read_input_tokens: usage.cacheRead ?? 0,
+          cache_creation_input_tokens: usage.cacheWrite,
           output_tokens: output,
         }
       : undefined
@@ -139,7 +140,8 @@ function responses(model: string, { text, toolCalls, finish, usage }: WireReply)
       status,
       incomplete_details: reason ? { reason } : null,
       output: [said, ...calls],
-      usage: usage && responsesUsage({ ...usage, cached: usage.cacheRead }),
+      usage:
+        usage && responsesUsage({ ...usage, cached: usage.cacheRead, written: usage.cacheWrite }),
     },
   })
   return {

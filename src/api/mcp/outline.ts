@@ -52,6 +52,7 @@ export async function outline(call: Call, brief: Flight, nodeOutputs = false): P
     output,
     ...(data != null && { data }),
     ...{ tally, ranking, findings, warnings, usage },
+    cacheSavedUsd: flight.cacheSavedUsd,
     waits: waits.slice(0, MOST_LISTED),
     ...(waits.length > MOST_LISTED && { moreWaits: waits.length - MOST_LISTED }),
     decisions: decisions.slice(-MOST_LISTED),

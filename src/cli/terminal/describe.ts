@@ -1,4 +1,12 @@
-import { citation, cost, count, elapsed, plural, tokenFlow } from '../../client/amounts.ts'
+import {
+  cacheSaving,
+  citation,
+  cost,
+  count,
+  elapsed,
+  plural,
+  tokenFlow,
+} from '../../client/amounts.ts'
 import { waitName } from '../../client/labels.ts'
 import {
   delayOf,
@@ -59,13 +67,15 @@ export function nodeTime({ startedAt, endedAt }: FlightNode): string {
   return startedAt ? elapsed(startedAt, endedAt) : ''
 }
 
-export function totals({ calls, usage, createdAt, endedAt, rounds = 1 }: Flight): string {
+export function totals(flight: Flight): string {
+  const { calls, usage, createdAt, endedAt, rounds = 1 } = flight
+  const saving = cacheSaving(flight)
   return [
     elapsed(createdAt, endedAt),
     ...(rounds > 1 ? [plural(rounds, 'round')] : []),
     plural(calls.total, 'call'),
     `tokens ${tokenFlow(usage)}`,
-    `cost ${cost(usage)}`,
+    `cost ${cost(usage)}${saving && ` (${saving})`}`,
   ].join(', ')
 }
 

@@ -89,6 +89,11 @@ function structured(
   }
 }
 
+/** Whether the node's schema lists what only it is shown, such as its candidates. */
+export function hasOwnSchema({ contract }: Pick<PlanNode, 'contract'>): boolean {
+  return contract !== 'text' && contract !== 'schema' && STRUCTURED[contract].roster !== undefined
+}
+
 export function outputOf(
   { contract: name, schema = {} }: Pick<PlanNode, 'contract' | 'schema'>,
   expected: Expectation,

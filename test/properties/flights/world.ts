@@ -3,6 +3,7 @@
 import { vi } from 'vitest'
 import { estimate } from '../../../src/engine/estimate.ts'
 import { fly } from '../../../src/engine/fly.ts'
+import { Semaphore } from '../../../src/engine/waiting.ts'
 import { Waits } from '../../../src/flight/waits.ts'
 import { findNode } from '../../../src/flight-log/node-index.ts'
 import { opening } from '../../../src/flight-log/opening.ts'
@@ -22,12 +23,16 @@ const stored = (value) => JSON.parse(JSON.stringify(value))
 
 function launch(id: string, compiled, reuse?) {
   const { calls } = estimate({ plan: compiled, reuse, providers })
-  return { plan: stored({ ...compiled, id, createdAt: at }), reused: reuse?.events ?? [], calls }
+  return {
+    plan: stored({ ...compiled, id, tenant: 'default', createdAt: at }),
+    reused: reuse?.events ?? [],
+    calls,
+  }
 }
 
 export type Launch = ReturnType<typeof launch>
 
-export function launchOf(shape: Shape, budgetUsd?: number) {
+export function launchOf(shape: Shape, budgetUsd?: number, order = {}) {
   const saved = stored(topologiesOf(shape)).map((value) => ({
     ...validate({ value, issues: [] }, { templates: [], mcpServers: [] }),
     version: 1,
@@ -37,7 +42,7 @@ export function launchOf(shape: Shape, budgetUsd?: number) {
     stages: [{ topology: saved[0], phase: null }],
     lead: saved[0],
     topologies: new Map(saved.map((topology) => [topology.id, topology])),
-    order: { task: 'Do it.', sources, budgetUsd },
+    order: { task: 'Do it.', sources, budgetUsd, ...order },
     seats: new Map(),
     deployment,
   })
@@ -56,6 +61,11 @@ export interface Trouble {
   crashesAt?: number[]
   /** After this many answers. */
   cancelAt?: number
+  /** Laid over the provider. */
+  provider?: object
+  onRequest?(request): void
+  /** A person has answered, and no model or script was at work meanwhile. */
+  onLongWait?(): void
 }
 
 /** Few works and values are possible, so that a maker often repeats itself. */
@@ -142,8 +152,10 @@ export async function flyIn(dice: Dice, { plan, reused, calls }: Launch, trouble
     }
     const asText = (value) => (typeof value === 'string' ? value : JSON.stringify(value))
 
-    function call({ messages, maxOutputTokens, signal }) {
+    function call(request) {
+      const { messages, maxOutputTokens, signal } = request
       if (isDead) return new Promise(() => {})
+      trouble.onRequest?.(request)
       const { nodeId } = journal.events.at(-1)
       const tries = node(nodeId).attempts.filter(({ outcome }) => outcome !== 'interrupted').length
       const outputTokens = Math.floor((maxOutputTokens ?? 100) * dice.pick([0.1, 1], 'use', nodeId))
@@ -174,6 +186,8 @@ export async function flyIn(dice: Dice, { plan, reused, calls }: Launch, trouble
       const seat = node(nodeId)?.actor === 'person' ? nodeId : `split ${nodeId} ${round ?? 1}`
       later(seat, signal, () => {
         unwritten.add(nodeId)
+        if ([...pending.keys()].every((id) => !/model|script/.test(node(id)?.actor)))
+          trouble.onLongWait?.()
         if (fails(seat)) return waits.resolve(id, { type: 'timed_out' })
         const ballot = answerOf(dice, { nodeId: seat, contract: 'vote' })
         seen.answers.push([seat, ballot])
@@ -184,6 +198,7 @@ export async function flyIn(dice: Dice, { plan, reused, calls }: Launch, trouble
 
     /** `evaluate` is not told whose code it has. It is that of the script last looked up. */
     let asked: string
+    let slots: Semaphore
     const host = {
       plan,
       flight: () => journal.flight,
@@ -197,8 +212,14 @@ export async function flyIn(dice: Dice, { plan, reused, calls }: Launch, trouble
       record,
       wait,
       evaluate: (_code, _globals, signal) => evaluate(asked, signal),
-      providers: new Map([['lab', { ...pricing, call }]]),
-      acquire: async () => ({ outageMs: 0, taken() {}, release() {} }),
+      providers: new Map([['lab', { ...pricing, call, ...trouble.provider }]]),
+      acquire: (_request, { maxConcurrency = Infinity }) =>
+        new Promise((resolve) => {
+          slots ??= new Semaphore(maxConcurrency)
+          const release = slots.enter(1, () =>
+            resolve({ outageMs: 0, taken() {}, release: () => release() }),
+          )
+        }),
       refusals: { get() {}, set() {}, delete() {} },
       delay() {},
       stream() {},

@@ -19,6 +19,9 @@ const VIEWS = new Map<string, () => Promise<View>>([
   ['flights/', async () => (await import('./flights/view.tsx')).FlightView],
   ['launch', async () => (await import('./launch/view.tsx')).Launch],
   ['inbox', async () => Inbox],
+  ['trials', async () => (await import('./trials/list.tsx')).TrialList],
+  ['trials/', async () => (await import('./trials/view.tsx')).TrialView],
+  ['new-trial', async () => (await import('./trials/new.tsx')).NewTrial],
   ['spend', async () => Spend],
   ['topologies', async () => (await import('./topologies/list.tsx')).TopologyList],
   ['topologies/', async () => (await import('./topologies/view.tsx')).TopologyView],
@@ -30,10 +33,17 @@ const NAV: [section: IconName, label: string, id?: string][] = [
   ['launch', 'Launch'],
   ['flights', 'Flights'],
   ['inbox', 'Inbox'],
+  ['trials', 'Trials'],
   ['spend', 'Spend'],
   ['topologies', 'Topologies'],
   ['settings', 'Settings', 'seats'],
 ]
+
+/** The entry of `NAV` that a page without its own is under. */
+const SECTIONS = new Map([
+  ['new-topology', 'topologies'],
+  ['new-trial', 'trials'],
+])
 
 function Outlet({ place }: { place: Place }): VNode {
   const open = VIEWS.get(`${place.section}${place.id && '/'}`)
@@ -83,7 +93,7 @@ export function Shell(): VNode {
   const place = usePlace()
   const main = useRef<HTMLElement>(null)
   const page = `${place.section}/${place.id}`
-  const current = place.section === 'new-topology' ? 'topologies' : place.section
+  const current = SECTIONS.get(place.section) ?? place.section
   const { value: waits, reload } = useLoad((client) => client.waits(), [], 5000)
   const waiting = waits?.items.length ? `${waits.items.length}${waits.nextCursor ? '+' : ''}` : ''
   useEffect(reload, [current])

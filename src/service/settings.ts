@@ -3,6 +3,7 @@ import { settingEtag } from '../contract/etags.ts'
 import { Id, Name, type Page, PageQuery } from '../contract/fields.ts'
 import { type Issue, parse, refusal } from '../contract/parse.ts'
 import { pinOf } from '../contract/pin.ts'
+import { conditionsKey, describeConditions } from '../contract/routes.ts'
 import {
   type Route,
   Routes,
@@ -15,7 +16,6 @@ import { type Catalog, loadCatalog } from '../store/catalog.ts'
 import { atomically, atRevision, type Snapshot } from '../store/revisions.ts'
 import * as store from '../store/settings.ts'
 import { liveTopologyIds, topologiesUsing } from '../store/topologies.ts'
-import { conditionsKey, describeConditions } from '../topology/route.ts'
 import { templateFaults } from '../topology/template.ts'
 import { quote, suggest } from '../util/suggest.ts'
 import { allow, notFound, type Principal } from './access.ts'

@@ -1,29 +1,13 @@
 import type { Routing } from '../contract/plan.ts'
+import { CONDITIONS, conditionsOf, describeConditions } from '../contract/routes.ts'
 import type { Route, Tags } from '../contract/settings.ts'
 import { tagKey } from '../contract/tags.ts'
 
 const DEFAULT_TOPOLOGY = 'solo-v1'
 
-/** In the order in which they break a tie between routes with equally many. */
-const CONDITIONS = ['priority', 'label', 'project', 'squad'] as const
-
-function conditionsOf(route: Route): (typeof CONDITIONS)[number][] {
-  return CONDITIONS.filter((name) => route[name] != null)
-}
-
 /** More conditions always outweigh fewer; among as many, the earlier condition does. */
 function weight(route: Route): number {
   return CONDITIONS.reduce((sum, name, at) => sum + (route[name] == null ? 0 : 16 + (8 >> at)), 0)
-}
-
-/** Equal for two routes that match exactly the same requests. */
-export function conditionsKey(route: Route): string {
-  return JSON.stringify(CONDITIONS.map((name) => tagKey(route[name] ?? '')))
-}
-
-export function describeConditions(route: Route): string {
-  const conditions = conditionsOf(route).map((name) => `${name} ${JSON.stringify(route[name])}`)
-  return conditions.join(', ') || 'every flight'
 }
 
 export function requested(topologyId: string): { topologyId: string; routing: Routing } {

@@ -53,7 +53,7 @@ describe('grading by code', () => {
     const flight = await rig.client.flight(id)
     expect(flight.trial).toBe(trial.id)
     const { jws } = await rig.client.receipt(id)
-    expect(await verifyReceipt(jws, await rig.client.jwks(), { flight })).toMatchObject({
+    expect(await verifyReceipt({ jws, jwks: await rig.client.jwks(), flight })).toMatchObject({
       valid: true,
     })
     expect((await rig.client.fork(id, { from: 'worker' }, { wait: 30 })).trial).toBeUndefined()

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact'
 import type { FlightClient } from '../../client/client.ts'
-import type { Adoption, Trial } from '../../contract/trial.ts'
 import { conditionsKey, describeConditions } from '../../contract/routes.ts'
+import type { Adoption, Trial } from '../../contract/trial.ts'
 import { useDraft } from '../drafts.ts'
 import { useLoad } from '../hooks.ts'
 import { href } from '../router.ts'
@@ -36,8 +36,19 @@ export function AdoptDialog({ trial, onAdopted, onClose }: Props): VNode {
     }
   }
   return (
-    <Dialog title="Adopt an arm as a route" verb="Write the route" act={adopt} {...{ draft, onClose }}>
-      <SelectField label="Arm" blank="Choose one" required options={arms.map(({ name }) => name)} {...bind('arm')} />
+    <Dialog
+      title="Adopt an arm as a route"
+      verb="Write the route"
+      act={adopt}
+      {...{ draft, onClose }}
+    >
+      <SelectField
+        label="Arm"
+        blank="Choose one"
+        required
+        options={arms.map(({ name }) => name)}
+        {...bind('arm')}
+      />
       {values.arm && values.arm !== recommended && (
         <Notice tone="warn">The trial does not recommend this arm.</Notice>
       )}

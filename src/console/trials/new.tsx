@@ -87,14 +87,22 @@ function TrialForm({ topologyIds }: { topologyIds: string[] }): VNode {
     <Form class="launch" error={error} onSubmit={submit}>
       <div class="stack">
         <TaskFields {...{ bind, file, onFile }} />
-        <ArmFields arms={values.arms} topologyIds={topologyIds} onChange={(arms) => setValues({ ...values, arms })} />
+        <ArmFields
+          arms={values.arms}
+          topologyIds={topologyIds}
+          onChange={(arms) => setValues({ ...values, arms })}
+        />
         <section class="card">
           <h2>Grading</h2>
           <p class="muted">
             A task passes if the last line of the output is what it expects. Judges compare the
             outputs of the other tasks, blind and in both orders.
           </p>
-          <TextField label="Judges" placeholder="provider/model, provider/model" {...bind('judges')} />
+          <TextField
+            label="Judges"
+            placeholder="provider/model, provider/model"
+            {...bind('judges')}
+          />
           <TextField label="What the judges should value" rows={2} {...bind('criteria')} />
           <Fold summary="Grade every task with a script" open={Boolean(values.grader)}>
             <TextField
@@ -138,7 +146,9 @@ export function NewTrial(): VNode {
     <>
       <PageHead title="New trial" lead="Every arm flies every task." />
       {useMay('fly') ? (
-        <Await of={topologies}>{(all) => <TrialForm topologyIds={all.map(({ id }) => id)} />}</Await>
+        <Await of={topologies}>
+          {(all) => <TrialForm topologyIds={all.map(({ id }) => id)} />}
+        </Await>
       ) : (
         <Needs scope="fly" to="start a trial" />
       )}

@@ -46,7 +46,13 @@ export const BLANK_TRIAL: TrialValues = {
 }
 
 /** Arms of one topology differ in their settings, so those are in the name. */
-export function defaultName({ topologyId, model, effort, rounds, maxOutputTokens }: ArmValues): string {
+export function defaultName({
+  topologyId,
+  model,
+  effort,
+  rounds,
+  maxOutputTokens,
+}: ArmValues): string {
   const parts = [topologyId, given(model), effort, rounds && `${rounds} rounds`]
   return [...parts, maxOutputTokens && `${maxOutputTokens} tokens`].filter(Boolean).join(' ')
 }
@@ -70,7 +76,10 @@ export function readTasks({ name, text }: TaskFile): ReturnType<typeof parseTask
   }
 }
 
-export function requestOf(values: TrialValues, file: TaskFile | null): { request: TrialRequest; warnings: string[] } {
+export function requestOf(
+  values: TrialValues,
+  file: TaskFile | null,
+): { request: TrialRequest; warnings: string[] } {
   const { origin, squad, limit, grader } = values
   const source = origin === 'Typed here' ? { name: '', text: values.tasks ?? '' } : file
   if (origin === 'A file' && !file) throw faultAt('tasks', 'Choose a file of tasks.')

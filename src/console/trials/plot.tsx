@@ -20,8 +20,11 @@ function ticksTo(most: number): number[] {
 /** Each arm's quality, with its interval, against what a task costs it. */
 export function Plot({ trial }: { trial: Trial }): VNode {
   const { arms, tasks, recommended } = trial
-  const isPriced = arms.every(({ costUsd }) => costUsd !== null) && arms.some(({ costUsd }) => costUsd)
-  const costs = arms.map(({ costUsd, tokens }) => (isPriced ? Number(costUsd) : tokens) / tasks.counted)
+  const isPriced =
+    arms.every(({ costUsd }) => costUsd !== null) && arms.some(({ costUsd }) => costUsd)
+  const costs = arms.map(
+    ({ costUsd, tokens }) => (isPriced ? Number(costUsd) : tokens) / tasks.counted,
+  )
   const write = isPriced ? usd : (tokens: number): string => count(Math.round(tokens))
   const ticks = ticksTo(Math.max(...costs, isPriced ? 0 : 3))
   const xOf = (cost: number): number => LEFT + (cost / (ticks.at(-1) ?? 1)) * (RIGHT - LEFT)
@@ -32,7 +35,8 @@ export function Plot({ trial }: { trial: Trial }): VNode {
     // An arm that would hide another has its number beside the place where both are.
     const label = { ...point }
     const step = (point.x > WIDTH / 2 ? -2 : 2) * (RADIUS + 1)
-    while (placed.some(({ x, y }) => Math.hypot(x - label.x, y - label.y) < 2 * RADIUS)) label.x += step
+    while (placed.some(({ x, y }) => Math.hypot(x - label.x, y - label.y) < 2 * RADIUS))
+      label.x += step
     placed.push(label)
     const title = `${name}: ${points(quality ?? 0)}% (${pointRange([low, high])}), at ${write(cost)}${isPriced ? '' : ' tokens'} a task`
     const bar = `M${point.x - 4} ${yOf(low)}h8m-4 0V${yOf(high)}m-4 0h8M${point.x} ${point.y}H${label.x}`
@@ -68,7 +72,12 @@ export function Plot({ trial }: { trial: Trial }): VNode {
           <path key={name} class="bar" data-tone={tone} d={bar} />
         ))}
         {marks.map(({ name, label, title, tone }, at) => (
-          <g key={name} class="mark" data-tone={tone} transform={`translate(${label.x} ${label.y})`}>
+          <g
+            key={name}
+            class="mark"
+            data-tone={tone}
+            transform={`translate(${label.x} ${label.y})`}
+          >
             <title>{title}</title>
             <circle r={RADIUS} />
             <text text-anchor="middle">{at + 1}</text>

@@ -49,8 +49,14 @@ function Judgements({ of }: { of: Judgement[] }): VNode {
         {shown.map(({ judge, first, second, preferred, failed, reason, flightId }, at) => (
           <section key={at} class="card">
             <header>
-              <span class="mono">{flightId ? <a href={href('flights', flightId)}>{judge}</a> : judge}</span>
-              {failed ? <Status of="failed" /> : <Tag>{preferred === null ? 'A tie' : `Prefers ${preferred}`}</Tag>}
+              <span class="mono">
+                {flightId ? <a href={href('flights', flightId)}>{judge}</a> : judge}
+              </span>
+              {failed ? (
+                <Status of="failed" />
+              ) : (
+                <Tag>{preferred === null ? 'A tie' : `Prefers ${preferred}`}</Tag>
+              )}
             </header>
             <p class="muted">{`A is ${first}, and B is ${second}.`}</p>
             <Prose text={reason} />
@@ -80,7 +86,8 @@ function Result({ result }: { result: TrialResult }): VNode {
       </span>
     </span>
   )
-  const wanted = typeof expected === 'string' ? expected : expected !== null && JSON.stringify(expected)
+  const wanted =
+    typeof expected === 'string' ? expected : expected !== null && JSON.stringify(expected)
   return (
     <Fold summary={summary}>
       <div class="stack">
@@ -101,7 +108,11 @@ function Result({ result }: { result: TrialResult }): VNode {
 /** Each task's outputs side by side. */
 export function Results({ trial, cursor }: { trial: Trial; cursor?: string }): VNode {
   const refreshMs = trial.status === 'running' ? 4000 : undefined
-  const page = useLoad((client) => client.trialResults(trial.id, { cursor, limit: PAGE }), [cursor, trial.status], refreshMs)
+  const page = useLoad(
+    (client) => client.trialResults(trial.id, { cursor, limit: PAGE }),
+    [cursor, trial.status],
+    refreshMs,
+  )
   return (
     <Await of={page}>
       {({ items, nextCursor }) => (

@@ -18,7 +18,9 @@ function Arms({ trial: { arms, tasks, recommended } }: { trial: Trial }): VNode 
           </th>
           <td>
             {points(arm.quality ?? 0)}%
-            {arm.graded > 0 && <small class="muted">{`${count(arm.passed)} of ${count(arm.graded)} passed`}</small>}
+            {arm.graded > 0 && (
+              <small class="muted">{`${count(arm.passed)} of ${count(arm.graded)} passed`}</small>
+            )}
           </td>
           <td>{count(arm.failures)}</td>
           <td>{usd(arm.costUsd && arm.costUsd / tasks.counted)}</td>

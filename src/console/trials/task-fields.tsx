@@ -64,7 +64,13 @@ export function TaskFields({ bind, ...file }: Props): VNode {
       </div>
       {origin === 'A file' && <FileField {...file} />}
       {origin === 'Typed here' && (
-        <TextField label="Tasks" rows={6} hint={FORMS} placeholder={'task,expected\nWhat is 6 × 7?,42'} {...bind('tasks')} />
+        <TextField
+          label="Tasks"
+          rows={6}
+          hint={FORMS}
+          placeholder={'task,expected\nWhat is 6 × 7?,42'}
+          {...bind('tasks')}
+        />
       )}
       {origin === 'Recent flights' && (
         <div class="trial-fields">

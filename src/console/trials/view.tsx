@@ -62,7 +62,12 @@ function TrialPage({ trial, params, reload }: Props): VNode {
     <>
       <PageHead title={titleOf(trial)} lead={lead}>
         {isRunning && mayFly && (
-          <Confirm label="Cancel" title="Cancel this trial?" verb="Cancel the trial" act={(client) => client.cancelTrial(id).finally(reload)}>
+          <Confirm
+            label="Cancel"
+            title="Cancel this trial?"
+            verb="Cancel the trial"
+            act={(client) => client.cancelTrial(id).finally(reload)}
+          >
             Its flights in the air are stopped. The tasks that have ended still count.
           </Confirm>
         )}
@@ -77,7 +82,10 @@ function TrialPage({ trial, params, reload }: Props): VNode {
             >
               Its results are erased. Its flights and their receipts stay.
             </Confirm>
-            <Opener label={recommended === null ? 'Adopt an arm' : 'Adopt the winner'} class={recommended === null ? undefined : 'primary'}>
+            <Opener
+              label={recommended === null ? 'Adopt an arm' : 'Adopt the winner'}
+              class={recommended === null ? undefined : 'primary'}
+            >
               {(onClose) => <AdoptDialog {...{ trial, onClose }} onAdopted={setAdoption} />}
             </Opener>
           </>
@@ -86,14 +94,37 @@ function TrialPage({ trial, params, reload }: Props): VNode {
       {adoption && <Adopted of={adoption} />}
       <section class="card" data-tone={recommended === null ? undefined : 'good'}>
         <p class="finding">{trialSentence(trial)}</p>
-        {isRunning && <progress aria-label="Tasks ended" value={tasks.counted + tasks.leftOut} max={tasks.total} />}
+        {isRunning && (
+          <progress
+            aria-label="Tasks ended"
+            value={tasks.counted + tasks.leftOut}
+            max={tasks.total}
+          />
+        )}
       </section>
-      {waiting && <Notice tone="wait" title="Waiting to launch">{waiting}</Notice>}
-      {stopped && stopped.code !== 'cancelled' && <Notice tone="warn" title="It stopped early">{stopped.message}</Notice>}
+      {waiting && (
+        <Notice tone="wait" title="Waiting to launch">
+          {waiting}
+        </Notice>
+      )}
+      {stopped && stopped.code !== 'cancelled' && (
+        <Notice tone="warn" title="It stopped early">
+          {stopped.message}
+        </Notice>
+      )}
       <Notes of={trial.warnings} />
       <Figures trial={trial} />
-      <Tabs label="Views of the trial" names={['summary', 'tasks']} current={tab} to={(name) => href('trials', id, { tab: name })} />
-      {tab === 'tasks' ? <Results trial={trial} cursor={params.cursor} /> : <Summary trial={trial} />}
+      <Tabs
+        label="Views of the trial"
+        names={['summary', 'tasks']}
+        current={tab}
+        to={(name) => href('trials', id, { tab: name })}
+      />
+      {tab === 'tasks' ? (
+        <Results trial={trial} cursor={params.cursor} />
+      ) : (
+        <Summary trial={trial} />
+      )}
     </>
   )
 }
@@ -108,5 +139,9 @@ export function TrialView({ id, params }: Place): VNode {
     setEnded(true)
     loaded.reload()
   }, [endedAt])
-  return <Await of={loaded}>{(trial) => <TrialPage {...{ trial, params }} reload={loaded.reload} />}</Await>
+  return (
+    <Await of={loaded}>
+      {(trial) => <TrialPage {...{ trial, params }} reload={loaded.reload} />}
+    </Await>
+  )
 }

@@ -11,6 +11,9 @@ const STATES: [Tone, string[]][] = [
   ['wait', ['waiting', 'queued', 'throttled', 'overloaded', 'unreachable']],
   ['good', ['landed', 'done', 'ok', 'approve', 'approved', 'accepted', 'saved']],
   ['warn', ['reject', 'rejected']],
+  // Those of trials.
+  ['idle', ['stopped', 'answered', 'tie', 'inconclusive']],
+  ['good', ['finished', 'passed', 'win', 'better', 'equal']],
 ]
 
 /** The colour of any status, verdict, vote or outcome. Those not listed are failures. */

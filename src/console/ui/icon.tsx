@@ -5,6 +5,7 @@ const PATHS = {
   launch: 'M21 3 3 10.5l7.5 3 3 7.5zM21 3 10.5 13.5',
   flights: 'M4 6h2m4 0h10M4 12h2m4 0h10M4 18h2m4 0h10',
   inbox: 'M3 13 6 5h12l3 8v6H3zm0 0h5l1.5 3h5l1.5-3h5',
+  trials: 'M9 3h6m-5 0v6L4.5 19v2h15v-2L14 9V3M7 15h10',
   spend: 'M5 20v-7m7 7V4m7 16V9',
   topologies: 'M3 9.5h5v5H3zM16 3h5v5h-5zm0 13h5v5h-5zM8 12h4m4-6.5h-4v13h4',
   settings: 'M4 7h9m4 0h3M4 17h3m4 0h9M13 4.5h4v5h-4zm-6 10h4v5H7z',

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact'
 import { useMemo, useState } from 'preact/hooks'
 import { count } from '../../client/amounts.ts'
+import { saveFile } from './download.ts'
 import { Icon } from './icon.tsx'
 import { markdown } from './markdown.tsx'
 import { partsOf, Verbatim } from './verbatim.tsx'
@@ -24,15 +25,8 @@ export function Prose({ text }: { text: string }): VNode {
 }
 
 export function Download({ text, name }: { text: string | Uint8Array; name: string }): VNode {
-  const save = (): void => {
-    const href = URL.createObjectURL(
-      new Blob([text as BlobPart], { type: 'application/octet-stream' }),
-    )
-    Object.assign(document.createElement('a'), { href, download: name }).click()
-    URL.revokeObjectURL(href)
-  }
   return (
-    <button type="button" class="quiet" onClick={save}>
+    <button type="button" class="quiet" onClick={() => saveFile(name, text)}>
       <Icon name="download" />
       Download
     </button>

@@ -1,4 +1,5 @@
 import type { Variables } from './config.ts'
+import type { CapLedger } from './flight/cap-ledger.ts'
 import type { Capacity } from './flight/capacity.ts'
 import type { FlightObject } from './flight/flight-object.ts'
 import type { RunnerNotifier } from './flight/runner-notifier.ts'
@@ -13,6 +14,7 @@ export interface Env extends Variables {
   BUCKET: R2Bucket
   FLIGHTS: DurableObjectNamespace<FlightObject>
   TRIALS: DurableObjectNamespace<TrialObject>
+  LEDGERS: DurableObjectNamespace<CapLedger>
   KEYS: DurableObjectNamespace<KeyWatcher>
   RUNNERS: DurableObjectNamespace<RunnerNotifier>
   /** Only under `flight serve`: what its one process can hold. */

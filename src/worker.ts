@@ -3,6 +3,7 @@ import type { Env } from './env.ts'
 import { depsOf } from './service/deps.ts'
 import { sweep } from './service/sweep.ts'
 
+export { CapLedger } from './flight/cap-ledger.ts'
 export { FlightObject } from './flight/flight-object.ts'
 export { RunnerNotifier } from './flight/runner-notifier.ts'
 export { ProviderQueue } from './queue/provider-queue.ts'

@@ -59,6 +59,7 @@ export class FlightObject extends DurableObject<Env> {
 }
 
 export class KeyWatcher extends DurableObject {}
+export class CapLedger extends DurableObject {}
 export class RunnerNotifier extends DurableObject {}
 
 async function fly(errand: Errand, env: Env): Promise<string> {

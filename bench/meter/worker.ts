@@ -4,7 +4,13 @@ import type { Env } from '../../src/env.ts'
 import worker, { FlightObject as Unmetered } from '../../src/worker.ts'
 import { COUNTS_PATH, NO_COUNTS } from './counts.ts'
 
-export { KeyWatcher, ProviderQueue, RunnerNotifier, TrialObject } from '../../src/worker.ts'
+export {
+  CapLedger,
+  KeyWatcher,
+  ProviderQueue,
+  RunnerNotifier,
+  TrialObject,
+} from '../../src/worker.ts'
 
 let counts = { ...NO_COUNTS }
 const tapped = new Set<object>()

@@ -16,6 +16,7 @@ import { prose } from '../mock/replies.ts'
 
 const EMPTY_WORKER = `export class FlightObject {}
 export class KeyWatcher {}
+export class CapLedger {}
 export class RunnerNotifier {}
 export default { fetch: () => new Response() }`
 

@@ -21,6 +21,12 @@ export type Cap = z.infer<typeof Cap>
 export const Caps = z.object({ key: Cap, tenant: Cap })
 export type Caps = z.infer<typeof Caps>
 
+/** How a tenant and some of its keys stand, at one moment. */
+export interface Balances {
+  tenant: Cap
+  keys: Map<string, Cap>
+}
+
 export const TenantChange = z.strictObject({ monthlyBudgetUsd: MonthlyBudget.nullable() })
 export type TenantChange = z.input<typeof TenantChange>
 

@@ -107,7 +107,7 @@ export type Adjustment = z.infer<typeof Adjustment>
 /** Why a running node has no call open. It is live state, like a draft, and is never stored. */
 export const Delay = z
   .object({
-    reason: z.enum(['queued', ...Busy.options]),
+    reason: z.enum(['queued', 'cap', ...Busy.options]),
     model: z.string(),
     message: z.string().describe('The reason as a sentence.'),
     until: Timestamp.nullable().describe(
@@ -145,7 +145,7 @@ export const Attempt = z
     ...AttemptEnd.shape,
     model: z.string().describe('The model asked for, or `agent:NAME`.'),
     outcome: Outcome.nullable().describe('Null while the call is open.'),
-    reservedUsd: z.number().nullable().describe('Its worst case, when the flight has a budget.'),
+    reservedUsd: z.number().nullable().describe('Its worst case, under a budget or a cap.'),
     prompt: PromptRecord.optional(),
     cache: CacheUse.optional(),
     startedAt: Timestamp,

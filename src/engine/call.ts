@@ -4,12 +4,12 @@ import type { ModelNode } from '../contract/plan-node.ts'
 import { NO_USAGE } from '../contract/usage.ts'
 import { clip } from '../util/text.ts'
 import { OVER_ALLOWANCE } from './allowance.ts'
-import { Budget, type Reservation } from './budget.ts'
+import { Budget, type Funds, type Reservation, reserveFrom } from './budget.ts'
 import type { CachePlan, PromptCache } from './cache/prompt-cache.ts'
 import { historyAsSent, markedMessages } from './cache/request.ts'
 import type { EngineHost } from './host.ts'
 import { delayOf, patienceOf, pauseAfter } from './patience.ts'
-import { cacheSaving, charge, formatUsd, locate } from './pricing.ts'
+import { cacheSaving, charge, locate } from './pricing.ts'
 import { promptRecorder } from './prompt-record.ts'
 import { NO_TOKENS, type Provider } from './provider.ts'
 import type { Permit } from './queue.ts'
@@ -29,6 +29,7 @@ import { Semaphore, sleep } from './waiting.ts'
 
 /** A wait in the queue that is shorter than this is not worth showing. */
 const SHOW_QUEUED_AFTER_MS = 250
+const SHOW_CAP_AFTER_MS = 1000
 
 /** For a provider's tokens a minute, until a call's own count comes. */
 const ESTIMATE = { bytesPerToken: 3, outputTokens: 1024 }
@@ -79,6 +80,8 @@ interface ModelAttempt {
   provider: Provider
   bytes: number
   reservation: Reservation | undefined
+  /** Whether the flight had a cap when this attempt reserved. */
+  isCapped: boolean
   isJournalled: boolean
 }
 
@@ -207,10 +210,15 @@ export function modelCaller(host: EngineHost, cache: PromptCache): Call<ModelNod
   async function request(attempt: ModelAttempt): Promise<Streamed & Pick<Ended, 'gaveUp'>> {
     const { node, model, patientMs, signal } = attempt.turn
     const endsAt = Date.now() + patientMs
-    for (;;) {
+    for (let reply = NOT_SENT; ; ) {
       const permit = await waitForPermit(attempt)
+      // A cap was set while it waited. The node's next attempt reserves from that.
+      if (host.caps.isCapped && !attempt.isCapped) {
+        permit.release({})
+        return reply
+      }
       const caching = await cache.plan(attempt.turn, attempt.bytes, journalledUse(attempt))
-      const reply = await memory.hold(attempt.bytes, signal, () => send(attempt, permit, caching))
+      reply = await memory.hold(attempt.bytes, signal, () => send(attempt, permit, caching))
       caching.report?.(reply.outcome === 'ok' || reply.outcome === 'tool_use')
       const { busy, retryAfterMs, tokens, settled } = reply
       const used = tokens && settled ? Object.values(tokens).reduce((a, b) => a + b) : undefined
@@ -237,8 +245,10 @@ export function modelCaller(host: EngineHost, cache: PromptCache): Call<ModelNod
       : charge({ tokens, settled, costUsd }, price, reservation?.usd ?? null)
     if (reply.busy) calls--
     reservation?.settle(usage.costUsd ?? 0)
-    if (!attempt.isJournalled)
-      return turn.signal.aborted ? skipped(turn.signal.reason) : TOO_MANY_CALLS
+    if (!attempt.isJournalled) {
+      if (turn.signal.aborted) return skipped(turn.signal.reason)
+      return isOutOfCalls(attempt) ? TOO_MANY_CALLS : undefined
+    }
     // A call that is charged its whole reservation has saved the flight nothing.
     const cacheSavedUsd = usage.estimated ? undefined : cacheSaving(tokens, price)
     const result = settle({ ...reply, usage, cacheSavedUsd })
@@ -249,11 +259,38 @@ export function modelCaller(host: EngineHost, cache: PromptCache): Call<ModelNod
       reply.outcome === 'truncated' &&
       limit < (chosenLimit(turn) ?? provider.outputLimit(model)) &&
       (tokens?.outputTokens ?? limit) >= limit * 0.9
-    if (!isCutByBudget) return result
-    return failed(
-      'budget_exceeded',
-      `The reply of "${turn.node.nodeId}" was cut at ${limit} tokens, which is what its share of the ${formatUsd(budgetUsd ?? 0)} budget could buy. Raise budgetUsd, or lower the effort.`,
-    )
+    return isCutByBudget ? reservation?.whenCut() : result
+  }
+
+  /** Says so if a call has to wait for other flights. */
+  function underCaps({ model }: Turn<ModelNode>): Funds {
+    return {
+      reserve: async (quote, signal) => {
+        const show = (): void => host.delay(quote.nodeId, delayOf('cap', model))
+        const timer = setTimeout(show, SHOW_CAP_AFTER_MS)
+        const answer = await host.caps.reserve(quote, signal)
+        clearTimeout(timer)
+        host.delay(quote.nodeId, null)
+        return answer
+      },
+    }
+  }
+
+  /** Undefined if nothing limits the flight's spend, or if no request will leave. */
+  async function reserve(
+    turn: Turn<ModelNode>,
+    isCapped: boolean,
+  ): Promise<Reservation | NodeResult | undefined> {
+    const [first, ...others] = [budget, isCapped && underCaps(turn)].filter((funds) => !!funds)
+    if (!first || !locate(host.providers, turn.model).provider) return undefined
+    const quote = quoteOf(turn, host.providers)
+    if (quote) return reserveFrom([first, ...others], quote, turn.signal)
+    return budget
+      ? failed('budget_exceeded', `${turn.model} no longer has a price.`)
+      : failed(
+          'cap_reached',
+          `${turn.model} has no known price, so the monthly cap cannot be kept.`,
+        )
   }
 
   return async (turn, settle) => {
@@ -261,12 +298,11 @@ export function modelCaller(host: EngineHost, cache: PromptCache): Call<ModelNod
     const bytes = requestBytes(turn)
     if (bytes > LIMITS.promptBytes) return promptTooLarge(node)
     const { provider = UNCONFIGURED } = locate(host.providers, model)
-    const quote = budget && quoteOf(turn, host.providers)
-    if (budget && !quote && provider !== UNCONFIGURED)
-      return failed('budget_exceeded', `${model} no longer has a price.`)
-    const reservation = quote && (await budget.reserve(quote, signal))
+    if (!host.caps.isKnown) await host.caps.learn(signal)
+    const { isCapped } = host.caps
+    const reservation = await reserve(turn, isCapped)
     if (reservation && 'status' in reservation) return reservation
     cache.fund(node.nodeId)
-    return make({ turn, provider, bytes, reservation, isJournalled: false }, settle)
+    return make({ turn, provider, bytes, reservation, isCapped, isJournalled: false }, settle)
   }
 }

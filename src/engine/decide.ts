@@ -21,7 +21,7 @@ const STRATEGIES: { [T in Rule['type']]: Strategy<Extract<Rule, { type: T }>> } 
 }
 
 /** Failures of the whole flight, which no strategy may absorb as one node's absence. */
-const FATAL = ['budget_exceeded', 'limit_exceeded']
+const FATAL = ['budget_exceeded', 'cap_reached', 'limit_exceeded']
 
 export const isFatal = ({ code }: Failure): boolean => FATAL.includes(code)
 

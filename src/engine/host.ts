@@ -3,6 +3,7 @@ import type { Flight, Wait } from '../contract/flight.ts'
 import type { Delay, FlightNode } from '../contract/node.ts'
 import type { Plan } from '../contract/plan.ts'
 import type { Assignment, Completion, Lease } from '../contract/runner.ts'
+import type { CapAccount } from './caps.ts'
 import type { Refusals } from './patience.ts'
 import type { Provider } from './provider.ts'
 import type { Acquire } from './queue.ts'
@@ -48,6 +49,7 @@ export interface EngineHost {
   /** Shows viewers why a node has no call open. It is not stored. */
   delay(nodeId: string, delay: Delay | null): void
   acquire: Acquire
+  caps: CapAccount
   refusals: RefusalStore
   providers: ReadonlyMap<string, Provider>
   openToolbox: OpenToolbox

@@ -35,6 +35,7 @@ export function pauseAfter(
 }
 
 const REASONS: Record<Delay['reason'], string> = {
+  cap: 'It is waiting for open calls to leave room under the monthly cap, to call',
   queued: 'It is waiting its turn at',
   throttled: 'It is being throttled by',
   overloaded: 'It is waiting out an overload or outage of',

@@ -29,9 +29,11 @@ export function engineHostOf(session: Session): EngineHost {
       feed.onDelay(event)
     },
     acquire: async (request, limits, signal) => {
-      await roomToGrow(owner.env.CAPACITY, session, signal)
+      // A call that waited for memory with a cap's money could hold up the flights that free memory.
+      if (!session.account.isCapped) await roomToGrow(owner.env.CAPACITY, session, signal)
       return acquire(request, limits, signal)
     },
+    caps: session.account,
     refusals: journal.refusals,
     wait: (request, signal) => waits.wait(request, signal),
     beforeClosing: (work) => void session.tidying.push(work),

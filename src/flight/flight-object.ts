@@ -70,6 +70,10 @@ export class FlightObject extends DurableObject<Env> {
     return this.#with(ref, async (session) => isOver(await session.view({ wait: 0 })))
   }
 
+  report(ref: FlightRef, isCapped: boolean): Promise<Answer<void>> {
+    return this.#with(ref, ({ account }) => account.report(isCapped))
+  }
+
   cancel(ref: FlightRef): Promise<Answer<FlightJson>> {
     return this.#with(ref, async (session) => {
       await session.cancel()

@@ -20,11 +20,13 @@ export class Publisher {
 
   async publish(): Promise<void> {
     if (this.#shown === 'ending') return
-    await (isOver(this.session.journal.flight) ? this.#ending() : this.#waits(this.#shown))
+    if (isOver(this.session.journal.flight)) return this.#ending()
+    await this.#waits(this.#shown)
+    await this.session.account.settled()
   }
 
   async #waits(shown: { status: string; waits: Set<string> } | undefined): Promise<void> {
-    const { journal, leases, owner } = this.session
+    const { journal, leases, owner, account } = this.session
     const { flight } = journal
     const latest = journal.events.at(-1)
     const open = flight.waits.filter(({ id }) => !leases.isHeld(id))
@@ -32,9 +34,9 @@ export class Publisher {
     const added = rows.filter((row) => !shown?.waits.has(rowKey(row)))
     const isShown =
       shown?.status === flight.status && added.length === 0 && shown.waits.size === open.length
-    if (isShown && latest?.type !== 'flight.waiting') return
+    if (isShown && !account.isReportDue && latest?.type !== 'flight.waiting') return
     this.#shown = undefined
-    const webhooks = await saveWaits(owner.db, flight, open, added)
+    const { webhooks } = await account.publishing(() => saveWaits(owner.db, flight, open, added))
     this.#shown = { status: flight.status, waits: new Set(rows.map(rowKey)) }
     if (latest?.type === 'flight.waiting') owner.announce(latest, flight, webhooks)
     if (added.some(({ wait }) => wait.kind === 'runner'))

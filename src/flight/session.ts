@@ -12,6 +12,7 @@ import { storedLength } from '../flight-log/chunks.ts'
 import { isIdle } from '../flight-log/standing.ts'
 import { log, logError } from '../logger.ts'
 import type { Stores } from '../store/blobs.ts'
+import { FlightAccount } from './account.ts'
 import { admitWaking, isAtCapacity, noteUse } from './capacity.ts'
 import { D1Sync } from './d1-sync.ts'
 import { engineHostOf } from './engine-host.ts'
@@ -48,6 +49,7 @@ export class Session {
   readonly waits: Waits
   readonly leases: Leases
   readonly sync: D1Sync
+  readonly account: FlightAccount
   /** Work that no node waits for, but that is over before the ending is published. */
   readonly tidying: Promise<void>[] = []
   readonly #stop = new AbortController()
@@ -67,6 +69,7 @@ export class Session {
     this.feed = new Feed(journal.events, owner.config.redactKeysInPieces)
     this.waits = new Waits(journal, (entry) => this.record(entry))
     this.leases = new Leases(this.waits, owner.config.leaseMs)
+    this.account = new FlightAccount(this)
     const publisher = new Publisher(this)
     this.sync = new D1Sync(journal.plan.id, () => publisher.publish(), owner.rearm)
     if (isOver(journal.flight)) this.#flying = Promise.resolve()

@@ -4,7 +4,6 @@ import { parse } from '../contract/parse.ts'
 import { Problem } from '../contract/problem.ts'
 import type { SignedReceipt } from '../contract/receipt.ts'
 import { DecisionRequest, FlightQuery, WaitQuery, WaitsQuery } from '../contract/requests.ts'
-import { UsageQuery, type UsageRow } from '../contract/usage.ts'
 import { type FlightJson, serializeFlight } from '../flight/flight-json.ts'
 import { receiptIn } from '../flight/signing.ts'
 import type { LoggedPlan } from '../flight-log/chunks.ts'
@@ -12,7 +11,6 @@ import { dropBlobsOf } from '../store/blobs.ts'
 import { planIn, readChunks } from '../store/chunks.ts'
 import * as store from '../store/flights.ts'
 import { readSources } from '../store/sources.ts'
-import { queryUsage } from '../store/usage.ts'
 import { listPersonWaits } from '../store/waits.ts'
 import type { FlightRef } from '../util/ids.ts'
 import { joined } from '../util/joined.ts'
@@ -95,15 +93,6 @@ export async function listWaits(
   if (decidable && !may(principal, 'decide')) return { items: [], nextCursor: null }
   const decider = decidable ? { keyId: ownerOf(principal), name: principal.name } : undefined
   return listPersonWaits(db, principal.tenant, paging, decider)
-}
-
-export function getUsage(
-  { db }: Deps,
-  principal: Principal,
-  query: unknown,
-): Promise<Page<UsageRow>> {
-  allow(principal, 'read')
-  return queryUsage(db, principal.tenant, parse(UsageQuery, query))
 }
 
 export async function loggedPlan(deps: Deps, ref: FlightRef): Promise<LoggedPlan> {

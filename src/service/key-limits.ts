@@ -79,3 +79,10 @@ export async function asKey(
   const own = { squad: limits.squad ?? plan.squad, launchedBy: { keyId, name } }
   return { ...prepared, compiled: { ...rest, ...own, ...(isCapped && { capped: true }) } }
 }
+
+/** `ADMIN_KEY` is not read from D1, and a dry run has no insert that would find its tenant's cap. */
+export async function withTenantCap({ db }: Deps, principal: Principal): Promise<Principal> {
+  if (!principal.isOperator) return principal
+  const { tenant } = await readCaps(db, principal.tenant, principal.id)
+  return { ...principal, isCapped: tenant.monthlyBudgetUsd !== null }
+}

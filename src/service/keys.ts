@@ -30,6 +30,7 @@ import {
   tenantFor,
 } from './access.ts'
 import type { Deps } from './deps.ts'
+import { collectSpend } from './open-flights.ts'
 
 const TICKET_MS = 12 * 3_600_000
 
@@ -118,6 +119,8 @@ export async function updateKey(
   // A form sends back what it read, and an expired key's other limits can still be changed.
   if (change.expiresAt !== key.expiresAt) checkExpiry(change)
   await store.updateKey(deps.db, key, change)
+  if (change.monthlyBudgetUsd != null)
+    await collectSpend(deps, { tenant: key.tenant, keyId: id, isCapped: true })
   return findKey(deps, key.tenant, id)
 }
 

@@ -25,7 +25,7 @@ import { orStored, viewFlight } from './flights.ts'
 import { requireDiskSpace } from './health.ts'
 import { idempotencyOf, refuseIfReused } from './idempotency.ts'
 import type { Intent, Prepared } from './intents.ts'
-import { asKey } from './key-limits.ts'
+import { asKey, withTenantCap } from './key-limits.ts'
 import { ask } from './objects.ts'
 
 /** A flight that D1 has accepted, and that will therefore end. Use one of the two methods. */
@@ -165,7 +165,7 @@ export async function launch(
 export async function dryRun(deps: Deps, principal: Principal, intent: Intent): Promise<DryRun> {
   allow(principal, 'fly')
   const { tenant } = principal
-  const { compiled, reuse } = await prepare(deps, principal, intent)
+  const { compiled, reuse } = await prepare(deps, await withTenantCap(deps, principal), intent)
   const { task: _task, sources: _sources, earlier: _earlier, ...shown } = compiled
   const { calls, costUsd } = estimate({ plan: compiled, reuse, providers: deps.config.providers })
   return {

@@ -11,7 +11,15 @@ export const CLOSED: unique symbol = Symbol('closed')
 
 type Stub = Pick<
   FlightObject,
-  'view' | 'wake' | 'cancel' | 'decide' | 'lease' | 'leasedPatch' | 'heartbeat' | 'complete'
+  | 'view'
+  | 'wake'
+  | 'report'
+  | 'cancel'
+  | 'decide'
+  | 'lease'
+  | 'leasedPatch'
+  | 'heartbeat'
+  | 'complete'
 > &
   Fetcher
 

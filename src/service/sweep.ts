@@ -26,8 +26,11 @@ async function wakeDue(deps: Deps, now: number): Promise<void> {
   const due = await takeDueFlights(deps.db, now, MOST_WOKEN)
   const wakeInTurn = async (): Promise<void> => {
     for (let ref = due.pop(); ref; ref = due.pop()) {
-      const flight = ref
-      await ask(deps, flight, (object) => object.wake(flight)).catch((error) => {
+      const { isCapped, ...flight } = ref
+      // A flight may have missed the news of its cap.
+      await ask<unknown>(deps, flight, (object) =>
+        isCapped ? object.report(flight, true) : object.wake(flight),
+      ).catch((error) => {
         // A flight that finds no room is only waiting its turn.
         if (!isAtCapacity(error)) logError('sweep.failed', error, { flightId: flight.id })
       })

@@ -3,9 +3,11 @@ import { type Page, PageQuery } from '../contract/fields.ts'
 import { Tenant } from '../contract/keys.ts'
 import { parse } from '../contract/parse.ts'
 import { Problem } from '../contract/problem.ts'
+import { WHOLE_TENANT } from '../store/caps.ts'
 import * as store from '../store/tenants.ts'
 import { allow, notFound, type Principal } from './access.ts'
 import type { Deps } from './deps.ts'
+import { collectSpend } from './open-flights.ts'
 
 export async function listTenants(
   { db }: Deps,
@@ -36,5 +38,7 @@ export async function putTenant(
   const tenant = parse(Tenant, id)
   const { monthlyBudgetUsd } = parse(TenantChange, input)
   await store.setTenantCap(deps.db, tenant, monthlyBudgetUsd)
+  if (monthlyBudgetUsd !== null)
+    await collectSpend(deps, { tenant, keyId: WHOLE_TENANT, isCapped: true })
   return store.readTenant(deps.db, tenant)
 }

@@ -15,6 +15,9 @@ type Operand = string | SQLWrapper
 /** Stands in a key id's place for all the keys of a tenant. */
 export const WHOLE_TENANT = '*'
 
+/** The key of a row of `flights`. */
+export const LAUNCHING_KEY = sql`flights.launched_by_json ->> 'keyId'`
+
 export function thisMonth(): string {
   return monthOf(iso(Date.now()))
 }

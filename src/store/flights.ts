@@ -8,6 +8,7 @@ import { tagKey } from '../contract/tags.ts'
 import { UNKNOWN_USAGE } from '../contract/usage.ts'
 import { type FlightRef, idAt, iso } from '../util/ids.ts'
 import { isHeld, releaseBlobs, type Stores } from './blobs.ts'
+import { hasCap, LAUNCHING_KEY } from './caps.ts'
 import { type Db, isFlight, toPage } from './db.ts'
 import { endedOnDays } from './flight-days.ts'
 import { blobs, chunks, FLIGHT_FILTERS, FLIGHT_ROW, type FlightRow, flights } from './schema.ts'
@@ -149,7 +150,11 @@ export function eraseEndedBefore(db: Db, time: number, most: number): Promise<nu
 const CHECK_AGAIN_MS = { running: 60_000, waiting: 3_600_000 }
 
 /** Unfinished flights that are due a look, each put off until its next. */
-export function takeDueFlights(db: Db, now: number, most: number): Promise<FlightRef[]> {
+export function takeDueFlights(
+  db: Db,
+  now: number,
+  most: number,
+): Promise<(FlightRef & { isCapped: boolean })[]> {
   const due = db
     .select({ id: flights.id })
     .from(flights)
@@ -161,5 +166,9 @@ export function takeDueFlights(db: Db, now: number, most: number): Promise<Fligh
     .update(flights)
     .set({ checkAt: sql`${now} + iif(${flights.status} = 'waiting', ${waiting}, ${running})` })
     .where(inArray(flights.id, due))
-    .returning({ tenant: flights.tenant, id: flights.id })
+    .returning({
+      tenant: flights.tenant,
+      id: flights.id,
+      isCapped: hasCap(sql`flights.tenant`, LAUNCHING_KEY),
+    })
 }

@@ -6,8 +6,10 @@ import type { NewWebhook } from '../contract/settings.ts'
 import { CHUNK_LENGTH, toChunks } from '../flight-log/chunks.ts'
 import { isApprovalStale } from '../flight-log/unchecked.ts'
 import type { FlightRef } from '../util/ids.ts'
+import { hasCap } from './caps.ts'
 import { type Db, isUnfinished, listOf, type Statement, whileUnfinished } from './db.ts'
 import { freeObject } from './objects.ts'
+import { saveOpenUsage } from './open-spend.ts'
 import { keepOnlyPatches } from './patches.ts'
 import { chunks, flights, PARTS, receiptKeys, settings, waits } from './schema.ts'
 import { isSetting } from './settings.ts'
@@ -22,29 +24,37 @@ function isListener({ tenant, trial }: Flight): SQL {
   return trial ? sql`false` : isSetting(tenant, 'webhook')
 }
 
+interface Heard {
+  webhooks: NewWebhook[]
+  /** What each of the statements returned. */
+  results: unknown[]
+}
+
 async function writeAndReadWebhooks(
   db: Db,
   flight: Flight,
   statements: Statement[],
-): Promise<NewWebhook[]> {
+): Promise<Heard> {
   const read = db.select({ value: settings.value }).from(settings).where(isListener(flight))
-  const [rows] = await db.batch([read, ...statements])
-  return rows.map(({ value }) => value as NewWebhook)
+  const [rows, ...results] = await db.batch([read, ...statements])
+  return { webhooks: rows.map(({ value }) => value as NewWebhook), results }
 }
 
-/** Makes D1 show this status and exactly the waits `open`. It already has those not in `added`. */
-export function saveWaits(
+/** Makes D1 show this status, the usage so far and exactly the waits `open`. It already has those not in `added`. */
+export async function saveWaits(
   db: Db,
   flight: Flight,
   open: Wait[],
   added: IndexedWait[],
-): Promise<NewWebhook[]> {
+): Promise<{ webhooks: NewWebhook[]; isCapped: boolean }> {
   const { id, tenant, status } = flight
   const rows = sql`select ${id}, value ->> '$.wait.id', ${tenant}, value ->> '$.wait.kind', value ->> '$.wait.agent',
     value -> 'wait', ${Date.now()}, 0, value -> 'seated'
     from json_each(${JSON.stringify(added)}) where ${whileUnfinished(flight)}`
   const stillOpen = listOf(open.map((wait) => wait.id))
-  return writeAndReadWebhooks(db, flight, [
+  const { webhooks, results } = await writeAndReadWebhooks(db, flight, [
+    db.select({ isCapped: hasCap(tenant, flight.launchedBy?.keyId ?? '') }).from(sql`(select 1)`),
+    saveOpenUsage(db, flight),
     db.delete(waits).where(and(eq(waits.flightId, id), notInArray(waits.id, stillOpen))),
     db
       .insert(waits)
@@ -58,6 +68,8 @@ export function saveWaits(
       .set({ status })
       .where(and(isUnfinished(flight), sql`${flights.status} != ${status}`)),
   ])
+  const [[{ isCapped }]] = results as [[{ isCapped: boolean }]]
+  return { webhooks, isCapped }
 }
 
 function insertChunk(db: Db, ref: FlightRef, part: number, chunk: number, body: string): Statement {
@@ -96,7 +108,7 @@ export async function saveEnding(
   const webhooks = db.select({ one: sql`1` }).from(settings).where(isListener(flight))
   if (mayFree) last.push(freeObject(db, id, notExists(webhooks)))
   const endedAt = Date.parse(flight.endedAt as string)
-  return writeAndReadWebhooks(db, flight, [
+  const heard = await writeAndReadWebhooks(db, flight, [
     ...last,
     ...Array.from(toChunks([jws]), (body, at) => insertChunk(db, flight, PARTS.receipt, at, body)),
     db.insert(receiptKeys).values({ kid: publicKey.kid, jwk: publicKey }).onConflictDoNothing(),
@@ -107,4 +119,5 @@ export async function saveEnding(
       .set({ status, verdict, winner, error, usage, endedAt, unchecked, checkAt: null })
       .where(isUnfinished(flight)),
   ])
+  return heard.webhooks
 }

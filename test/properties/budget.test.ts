@@ -72,6 +72,7 @@ test('what a provider bills never passes the budget, through fan-out, retries an
             return { outcome, text: 'Done.', tokens: isCounted ? tokens : null, settled: true }
           }
           const host = {
+            caps: { isKnown: true, isCapped: false },
             plan,
             flight: () => flight,
             node: (nodeId) => flight.nodes.find((node) => node.nodeId === nodeId),

@@ -143,6 +143,11 @@ const TABLE = {
   'GET /v1/me': [READ],
   'GET /v1/keys': [ADMIN, key],
   'POST /v1/keys': [ADMIN, sending({ tenant: 'owner', scope: 'read' }), 403],
+  'GET /v1/keys/{id}': [ADMIN, key, 404],
+  'PATCH /v1/keys/{id}': [ADMIN, sending({ monthlyBudgetUsd: 1 }, key), 404],
+  'GET /v1/tenants': [READ],
+  'GET /v1/tenants/{id}': [READ, async () => ({ id: 'owner' }), 404],
+  'PUT /v1/tenants/{id}': [[], async () => ({ id: 'owner', body: { monthlyBudgetUsd: 1 } }), 403],
   'DELETE /v1/keys/{id}': [ADMIN, key, 404],
   'POST /v1/tickets': [ADMIN],
   'POST /v1/runner/claim': [

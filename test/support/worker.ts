@@ -1,5 +1,6 @@
 // The product's worker under Cloudflare's limits, with a few routes that let tests look inside.
 import worker, {
+  CapLedger as RealCapLedger,
   FlightObject as RealFlightObject,
   TrialObject as RealTrialObject,
 } from '../../src/worker.ts'
@@ -22,6 +23,21 @@ const strict = (env, invocation = newInvocation()) => ({
   DB: strictD1(env.DB, invocation),
   BUCKET: strictR2(env.BUCKET, invocation),
 })
+
+export class CapLedger extends RealCapLedger {
+  invocation
+
+  constructor(ctx, env) {
+    const invocation = newInvocation()
+    super(ctx, strict(env, invocation))
+    this.invocation = invocation
+  }
+
+  exchange(...args) {
+    Object.assign(this.invocation, newInvocation())
+    return super.exchange(...args)
+  }
+}
 
 export class FlightObject extends RealFlightObject {
   invocation
@@ -47,6 +63,7 @@ export class FlightObject extends RealFlightObject {
 for (const name of [
   'view',
   'wake',
+  'report',
   'cancel',
   'decide',
   'lease',

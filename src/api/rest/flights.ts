@@ -9,6 +9,7 @@ import { DecisionRequest, FlightQuery, WaitQuery, WaitsQuery } from '../../contr
 import { UsageQuery, UsageRow } from '../../contract/usage.ts'
 import { getEvents } from '../../service/events.ts'
 import * as flights from '../../service/flights.ts'
+import { getUsage } from '../../service/usage.ts'
 import type { KeyedRoute } from '../route.ts'
 
 const CancelQuery = z.strictObject({
@@ -126,9 +127,9 @@ export const flightRoutes: KeyedRoute[] = [
     method: 'get',
     path: '/v1/usage',
     operationId: 'getUsage',
-    summary: 'Total the tokens and cost of ended flights',
+    summary: 'Total the tokens and cost of flights, those in the air too',
     query: UsageQuery,
     answers: { 200: { description: 'A row for each group.', json: pageOf(UsageRow) } },
-    handle: ({ deps, principal, query }) => flights.getUsage(deps, principal, query),
+    handle: ({ deps, principal, query }) => getUsage(deps, principal, query),
   },
 ]

@@ -200,6 +200,7 @@ export async function flyIn(dice: Dice, { plan, reused, calls }: Launch, trouble
     let asked: string
     let slots: Semaphore
     const host = {
+      caps: { isKnown: true, isCapped: false },
       plan,
       flight: () => journal.flight,
       node: (nodeId) => {

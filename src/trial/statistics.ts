@@ -15,6 +15,8 @@ export interface ArmCost {
   name: string
   /** Over the same tasks for every arm. Null if any part of it is unknown. */
   costUsd: number | null
+  /** Decides between arms that cost the same, as on a model that is free. */
+  tokens?: number
   /** Its share of the tasks passed. Arms that pass none are equal, and none is worth using. */
   quality?: number | null
 }
@@ -95,9 +97,15 @@ function withImplied(comparisons: Compared<Tally>[]): Verdict[] {
   return [...comparisons, ...implied]
 }
 
+/** An unknown cost goes last. */
+function byCost(a: ArmCost, b: ArmCost): number {
+  const dollars = (a.costUsd ?? Number.MAX_VALUE) - (b.costUsd ?? Number.MAX_VALUE)
+  return dollars || (a.tokens ?? 0) - (b.tokens ?? 0)
+}
+
 /**
- * The arms that no other beats, the cheapest first, and at the same cost the earlier. Null unless
- * they beat the rest and the first is equal to each of them.
+ * The arms that no other beats, the cheapest first. Null unless they beat the rest and the first
+ * is equal to each of them.
  */
 function bestArms(arms: ArmCost[], comparisons: Compared<Tally>[]): ArmCost[] | null {
   const verdicts = withImplied(comparisons)
@@ -107,7 +115,7 @@ function bestArms(arms: ArmCost[], comparisons: Compared<Tally>[]): ArmCost[] | 
   })
   const unbeaten = arms
     .filter(({ name }) => !defeats.some(({ loser }) => loser === name))
-    .sort((a, b) => (a.costUsd ?? Number.MAX_VALUE) - (b.costUsd ?? Number.MAX_VALUE))
+    .sort(byCost)
   const first = unbeaten[0]?.name
   const equals = verdicts
     .filter(

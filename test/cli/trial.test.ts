@@ -243,6 +243,8 @@ test('refuses bad input before any call, and names the cause', async () => {
   const two = models('a', 'b')
   const cases: [string[], string][] = [
     [[file, '-t', 'solo-v1'], 'at least two arms'],
+    [[file, '-t', 'solo-v1', 'pair-v1'], '"pair-v1" is one word too many'],
+    [['exprot', 'tr_1'], 'Did you mean "export"'],
     [two, 'either a file of tasks or --recent'],
     [[file, '-t', 'solo-v1', '-t', 'debat-v1'], 'Did you mean "debate-v1"'],
     [[shell.write('twice.csv', text.replace('t2', 't1')), ...two], 'line 3: Line 2 has the id'],

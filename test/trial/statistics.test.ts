@@ -158,8 +158,12 @@ describe('the tasks that would tell', () => {
   })
 })
 
-it('recommends none of arms that passed nothing', () => {
-  const arms = ['a', 'b'].map((name) => ({ name, costUsd: 0, quality: 0 }))
+it.each([
+  ['none of arms that passed nothing', { quality: 0 }, { quality: 0 }, null],
+  ['the free arm that takes fewer tokens', { tokens: 700 }, { tokens: 100 }, 'b'],
+])('recommends %s', (_, a, b, expected) => {
+  const arms = Object.entries({ a, b }).map(([name, own]) => ({ name, costUsd: 0, ...own }))
   const tallies = [{ arm: 'b', against: 'a', wins: 0, ties: 200, losses: 0 }]
-  expect(conclude({ status: 'finished', plannedTasks: 200, arms, tallies }).recommended).toBe(null)
+  const { recommended } = conclude({ status: 'finished', plannedTasks: 200, arms, tallies })
+  expect(recommended).toBe(expected)
 })

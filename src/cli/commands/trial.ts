@@ -10,6 +10,7 @@ import { quote, suggest } from '../../util/suggest.ts'
 import { clip } from '../../util/text.ts'
 import { connect } from '../connect.ts'
 import { CliError } from '../errors.ts'
+import { isThere } from '../input.ts'
 import { collect, dollars, wholeNumber } from '../options.ts'
 import { answer, listing, note, paint, warn } from '../terminal/print.ts'
 import { line, moment } from '../terminal/text.ts'
@@ -31,7 +32,19 @@ interface RunOptions extends RequestOptions, FollowOptions {
   idempotencyKey?: string
 }
 
-async function run(file: string | undefined, options: RunOptions): Promise<void> {
+/** `run` is the default command, so a slip in another's name comes here as a file's. */
+function checkWords({ args: [first = '', stray], parent }: Command): void {
+  if (/^[a-z]+$/.test(first) && !isThere(first)) {
+    const hint = suggest(first, parent?.commands.map((command) => command.name()) ?? [])
+    throw new CliError('usage', `${quote(first)} is neither a file nor a command. ${hint}`)
+  }
+  if (stray === undefined) return
+  const advice = 'Give one file of tasks, and a -t, --model or --judge before each value.'
+  throw new CliError('usage', `${quote(stray)} is one word too many. ${advice}`)
+}
+
+async function run(file: string | undefined, options: RunOptions, command: Command): Promise<void> {
+  checkWords(command)
   const request = await (await import('../trial/request.ts')).requestOf(file, options)
   const client = await connect()
   if (options.dryRun) {
@@ -122,6 +135,7 @@ function addRun(trial: Command): void {
     .command('run', { isDefault: true })
     .description('fly every task on every arm, and say which to use (the default)')
     .argument('[tasks]', 'a file of CSV, JSON Lines or YAML; - is standard input')
+    .allowExcessArguments()
     .option('-t, --topology <id>', 'an arm; repeatable, and the first is the baseline', collect)
     .addOption(new Option('--arms <file>', 'the arms, in YAML or JSON').conflicts('topology'))
     .option(

@@ -1,4 +1,10 @@
-import type { Comparison, Interval, Trial, TrialArm } from '../contract/trial.ts'
+import {
+  type Comparison,
+  EQUAL_WITHIN,
+  type Interval,
+  type Trial,
+  type TrialArm,
+} from '../contract/trial.ts'
 import { count, duration, plural, usd } from './amounts.ts'
 
 // A trial's result in words, as the CLI and the console both write it.
@@ -17,6 +23,8 @@ export function pointRange([low, high]: Interval): string {
 export function gapOf({ wins, ties, losses }: Comparison): number {
   return (wins - losses) / Math.max(1, wins + ties + losses)
 }
+
+const WITHIN = `to within ${points(EQUAL_WITHIN)} points`
 
 const OPPOSITE = { better: 'worse', worse: 'better' } as const
 
@@ -82,7 +90,7 @@ function conclusion(trial: Trial): string {
 
   const equal = own.find((each) => each.finding === 'equal' && isOpen(each))
   if (equal)
-    return `Use ${equal.arm}: it costs no more than ${equal.against}, and is as good to within 10 points ${grounds(trial, equal)}.`
+    return `Use ${equal.arm}: it costs no more than ${equal.against}, and is as good ${WITHIN} ${grounds(trial, equal)}.`
   const better = own.find(({ finding }) => finding === 'better')
   if (better)
     return `Use ${better.arm}: it beat ${better.against} by ${lead(better)} ${grounds(trial, better)}.`
@@ -98,7 +106,7 @@ function conclusion(trial: Trial): string {
     return `The trial ${out}cannot tell ${unsure.arm} from ${unsure.against}: ${unsure.arm} ${standing} ${grounds(trial, unsure)}${more}.`
   }
   if (open[0])
-    return `The trial ${out}cannot choose without a price for every model: ${open[0].arm} is as good as ${open[0].against} to within 10 points ${grounds(trial, open[0])}.`
+    return `The trial ${out}cannot choose without a price for every model: ${open[0].arm} is as good as ${open[0].against} ${WITHIN} ${grounds(trial, open[0])}.`
   return 'No arm is the best: the judges found for one over another in a circle (model-labelled).'
 }
 

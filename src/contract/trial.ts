@@ -9,6 +9,9 @@ export type TrialStatus = z.infer<typeof TrialStatus>
 export const Interval = z.tuple([z.number(), z.number()])
 export type Interval = z.infer<typeof Interval>
 
+/** Two arms are equal if the whole interval of their gap is this close to zero. */
+export const EQUAL_WITHIN = 0.1
+
 export const Comparison = z
   .object({
     arm: z.string(),

@@ -1,6 +1,5 @@
 import { bisect, probit } from 'simple-statistics'
-
-export type Interval = [number, number]
+import type { Interval } from '../contract/trial.ts'
 
 /** How one arm did against another, task by task. */
 export interface Counts {

@@ -1,17 +1,19 @@
-import { ALPHA, type Counts, type Interval, pairedInterval } from './statistics-intervals.ts'
+import {
+  type Comparison,
+  EQUAL_WITHIN,
+  type Interval,
+  type TrialStatus,
+} from '../contract/trial.ts'
+import { ALPHA, type Counts, pairedInterval } from './statistics-intervals.ts'
 
 // What a trial's counts allow it to say.
-
-export type Finding = 'better' | 'worse' | 'equal' | 'inconclusive'
 
 export interface Tally extends Counts {
   arm: string
   against: string
 }
 
-export type Compared<T extends Tally> = T & { interval: Interval; finding: Finding }
-
-export interface ArmCost {
+interface ArmCost {
   name: string
   /** Over the same tasks for every arm. Null if any part of it is unknown. */
   costUsd: number | null
@@ -21,22 +23,19 @@ export interface ArmCost {
   quality?: number | null
 }
 
-export interface Evidence<T extends Tally> {
-  status: 'running' | 'finished' | 'cancelled'
+interface Evidence {
+  status: TrialStatus
   plannedTasks: number
   arms: ArmCost[]
-  tallies: T[]
+  tallies: Tally[]
 }
 
-export interface Conclusion<T extends Tally> {
-  comparisons: Compared<T>[]
+interface Conclusion {
+  comparisons: Comparison[]
   recommended: string | null
   /** About how many more tasks would single out the best, if they went as these did. */
   moreTasks: number | null
 }
-
-/** Two arms are equal if the whole interval is this close to zero. */
-const EQUAL_WITHIN = 0.1
 
 /** The chance of a false finding at any look before the end, all such looks together. */
 const EARLY_ALPHA = 0.005
@@ -49,12 +48,12 @@ const MOST_TASKS = 100_000
  * after every task. So a trial that has not run to its end gets intervals that hold at all of those
  * looks. A running one finds nothing at all: its quick tasks and its failures are counted first.
  */
-export function conclude<T extends Tally>(evidence: Evidence<T>): Conclusion<T> {
+export function conclude(evidence: Evidence): Conclusion {
   const { status, plannedTasks, arms, tallies } = evidence
   const alpha = status === 'finished' ? ALPHA : EARLY_ALPHA / plannedTasks
   const comparisons = compare(tallies, alpha)
   if (status === 'running') {
-    const open = comparisons.map((each): Compared<T> => ({ ...each, finding: 'inconclusive' }))
+    const open = comparisons.map((each): Comparison => ({ ...each, finding: 'inconclusive' }))
     return { comparisons: open, recommended: null, moreTasks: null }
   }
   const best = bestArms(arms, comparisons)
@@ -63,23 +62,23 @@ export function conclude<T extends Tally>(evidence: Evidence<T>): Conclusion<T> 
 }
 
 /** The comparisons share `alpha` (Bonferroni), or eight equal arms would often have a winner. */
-export function compare<T extends Tally>(tallies: T[], alpha: number): Compared<T>[] {
+export function compare(tallies: Tally[], alpha: number): Comparison[] {
   return tallies.map((tally) => {
     const interval = pairedInterval(tally, alpha / tallies.length)
     return { ...tally, interval, finding: findingOf(interval) }
   })
 }
 
-function findingOf([low, high]: Interval): Finding {
+function findingOf([low, high]: Interval): Comparison['finding'] {
   if (low > 0) return 'better'
   if (high < 0) return 'worse'
   return low >= -EQUAL_WITHIN && high <= EQUAL_WITHIN ? 'equal' : 'inconclusive'
 }
 
-type Verdict = Pick<Compared<Tally>, 'arm' | 'against' | 'finding'>
+type Verdict = Pick<Comparison, 'arm' | 'against' | 'finding'>
 
 /** Two arms that met only the baseline differ by as much as their intervals against it allow. */
-function withImplied(comparisons: Compared<Tally>[]): Verdict[] {
+function withImplied(comparisons: Comparison[]): Verdict[] {
   const met = (a: string, b: string): boolean =>
     comparisons.some(
       ({ arm, against }) => (arm === a && against === b) || (arm === b && against === a),
@@ -107,7 +106,7 @@ function byCost(a: ArmCost, b: ArmCost): number {
  * The arms that no other beats, the cheapest first. Null unless they beat the rest and the first
  * is equal to each of them.
  */
-function bestArms(arms: ArmCost[], comparisons: Compared<Tally>[]): ArmCost[] | null {
+function bestArms(arms: ArmCost[], comparisons: Comparison[]): ArmCost[] | null {
   const verdicts = withImplied(comparisons)
   const defeats = verdicts.flatMap(({ arm, against, finding }) => {
     if (finding === 'better') return [{ winner: arm, loser: against }]

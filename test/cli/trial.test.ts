@@ -104,6 +104,12 @@ test.each([
   expect([exitCode, stderr]).toEqual([1, expect.stringMatching(reason)])
 })
 
+test('passes the stricter check if an arm cannot be much worse, though no gain is proven', async () => {
+  const args = [tasks(5).file, ...models('wrong', 'right'), '--fail-on', 'inconclusive']
+  const { exitCode, stdout } = await trial(...args)
+  expect([exitCode, stdout]).toEqual([0, expect.stringMatching(/-7 to 100 +inconclusive/)])
+})
+
 test('passes CI if no arm is found worse, and says how many more tasks would tell', async () => {
   const args = ['-', ...models('right', 'right'), '-q', '--fail-on', 'worse']
   const result = await shell.flight(['trial', ...args], { input: tasks(3).text })

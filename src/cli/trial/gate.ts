@@ -1,5 +1,5 @@
 import { pointRange } from '../../client/trial-summary.ts'
-import type { Trial } from '../../contract/trial.ts'
+import { EQUAL_WITHIN, type Trial } from '../../contract/trial.ts'
 
 export type FailOn = 'worse' | 'inconclusive'
 
@@ -9,7 +9,10 @@ export function objection(trial: Trial, failOn: FailOn): string | null {
   const baseline = arms[0]
   const failing = comparisons
     .filter(({ against }) => against === baseline?.name)
-    .filter(({ finding }) => finding === 'worse' || finding === failOn)
+    .filter(
+      ({ finding, interval: [low] }) =>
+        finding === 'worse' || (finding === failOn && low < -EQUAL_WITHIN),
+    )
     .map(
       ({ arm, against, finding, interval }) =>
         `${arm} ${finding === 'worse' ? 'is' : 'may be'} worse than ${against} (${pointRange(interval)} points)`,

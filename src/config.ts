@@ -3,7 +3,7 @@ import { ModelName } from './contract/fields.ts'
 import { check, formatPath } from './contract/parse.ts'
 import { Problem } from './contract/problem.ts'
 import { HUMAN } from './contract/topology.ts'
-import { VARIABLES, type Variable } from './contract/variables.ts'
+import { plainAddress, type TraceVariable, VARIABLES, type Variable } from './contract/variables.ts'
 import type { Provider } from './engine/provider.ts'
 import {
   BUILT_IN,
@@ -15,6 +15,7 @@ import {
 } from './providers/index.ts'
 import { McpServers } from './tools/index.ts'
 import { providerOf } from './topology/deployment.ts'
+import { TraceSettings } from './traces/settings.ts'
 import { type PieceRedactor, Redactor } from './util/redact.ts'
 
 /** `DEMO` is set by `flight serve` and `npm run dev`, and by nothing that deploys. */
@@ -31,6 +32,9 @@ export interface Config {
   launchesPerMinute: number
   retentionDays: number | undefined
   leaseMs: number
+  /** With no closing slash. */
+  publicUrl: string | undefined
+  traces: TraceSettings | undefined
   redact(text: string): string
   redactKeys(text: string): string
   redactKeysInPieces(): PieceRedactor
@@ -77,6 +81,11 @@ const Hosts = z
     ),
   )
 
+/** A bar would end the address in a chat's link. */
+const PublicUrl = plainAddress('Give an address such as https://flights.example.com.')
+  .transform((text) => new URL(text))
+  .transform(({ origin, pathname }) => origin + pathname.replace(/\/+$/, '').replaceAll('|', '%7C'))
+
 const Secret = z.string().trim().optional()
 
 const Environment = z.object({
@@ -93,8 +102,9 @@ const Environment = z.object({
   LAUNCHES_PER_MINUTE: z.coerce.number().int().min(1).default(60_000),
   RETENTION_DAYS: z.coerce.number().positive().optional(),
   LEASE_SECONDS: z.coerce.number().min(0.1).max(3600).default(30),
+  PUBLIC_URL: PublicUrl.optional(),
   DEMO: z.stringbool().default(false),
-} satisfies Record<keyof Variables, z.ZodType>)
+} satisfies Record<Exclude<keyof Variables, TraceVariable>, z.ZodType>)
 
 /** Shorter values, such as the "none" that a local server accepts, would mangle ordinary text. */
 const SHORTEST_SECRET = 8
@@ -140,6 +150,7 @@ function providerSettings(env: z.output<typeof Environment>): Record<string, Pro
 function read(variables: Variables): Config {
   const given = Object.entries(variables).filter(([, value]) => value !== '')
   const env = checked(Environment, Object.fromEntries(given))
+  const traces = checked(TraceSettings, Object.fromEntries(given))
   const settings = providerSettings(env)
   const firstHosted = Object.entries(BUILT_IN).find(
     ([name, { variable }]) =>
@@ -157,8 +168,8 @@ function read(variables: Variables): Config {
       `DEFAULT_MODEL needs the provider "${providerOf(defaultModel)}". Set its API key, or add it to PROVIDERS.`,
     )
   }
-  const headers = [...Object.values(settings), ...Object.values(env.MCP_SERVERS)].flatMap((own) =>
-    Object.values(own.headers ?? {}),
+  const headers = [...Object.values(settings), ...Object.values(env.MCP_SERVERS), traces].flatMap(
+    (own) => Object.values(own?.headers ?? {}),
   )
   const mcpUrls = Object.values(env.MCP_SERVERS).map(({ url }) => url)
   const keys = [
@@ -179,7 +190,9 @@ function read(variables: Variables): Config {
     launchesPerMinute: env.LAUNCHES_PER_MINUTE,
     retentionDays: env.RETENTION_DAYS,
     leaseMs: env.LEASE_SECONDS * 1000,
-    redact: new Redactor([...keys, ...headers, ...mcpUrls], SHORTEST_SECRET).redact,
+    publicUrl: env.PUBLIC_URL,
+    traces,
+    redact: new Redactor([...keys, ...headers, ...mcpUrls, traces?.url], SHORTEST_SECRET).redact,
     redactKeys: ofKeys.redact,
     redactKeysInPieces: ofKeys.inPieces,
   }

@@ -17,6 +17,7 @@ import { runnerRoutes } from './rest/runner.ts'
 import { settingRoutes } from './rest/settings.ts'
 import { topologyRoutes } from './rest/topologies.ts'
 import { trialRoutes } from './rest/trials.ts'
+import { webhookRoutes } from './rest/webhooks.ts'
 import { type Route, serve } from './route.ts'
 
 const ROUTES: Route[] = [
@@ -26,6 +27,7 @@ const ROUTES: Route[] = [
   ...trialRoutes,
   ...topologyRoutes,
   ...settingRoutes,
+  ...webhookRoutes,
   ...keyRoutes,
   ...runnerRoutes,
   ...patchRoutes,

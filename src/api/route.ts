@@ -3,7 +3,7 @@ import * as z from 'zod'
 import { refusal } from '../contract/parse.ts'
 import type { Env } from '../env.ts'
 import { authenticate, type Principal } from '../service/access.ts'
-import { type Deps, depsOf } from '../service/deps.ts'
+import { type Deps, depsOf, traced } from '../service/deps.ts'
 import { noteKeyUsed } from '../service/keys.ts'
 import { readJson, readText } from './body.ts'
 import { whileKeyWorks } from './revocation.ts'
@@ -70,7 +70,8 @@ function responseOf(route: Route, result: unknown): Response {
 }
 
 export async function serve(route: Route, c: ApiContext): Promise<Response> {
-  const deps = depsOf(c.env)
+  const [traceparent, tracestate] = [c.req.header('traceparent'), c.req.header('tracestate')]
+  const deps = traced(depsOf(c.env), { traceparent, tracestate })
   const call: OpenCall = {
     c,
     deps,

@@ -45,5 +45,7 @@ export async function authenticate(): Promise<Connection & { key: string }> {
 }
 
 export async function connect(): Promise<FlightClient> {
-  return new FlightClient(await authenticate())
+  // How a CI job or a traced shell hands its span to a program. Fetch would throw at a mangled one.
+  const [traceparent] = /^[\w-]+$/.exec(process.env.TRACEPARENT?.trim() ?? '') ?? []
+  return new FlightClient({ ...(await authenticate()), traceparent })
 }

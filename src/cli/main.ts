@@ -7,12 +7,14 @@ import { addFlights } from './commands/flights.ts'
 import { addHelp } from './commands/help.ts'
 import { addKeys } from './commands/keys.ts'
 import { addLaunch } from './commands/launch.ts'
+import { addPrompt } from './commands/prompt.ts'
 import { addReceipts } from './commands/receipts.ts'
 import { addReview } from './commands/review.ts'
 import { addRunner } from './commands/runner.ts'
 import { addServe } from './commands/serve.ts'
 import { addTopology } from './commands/topology.ts'
 import { addTrial } from './commands/trial.ts'
+import { addWebhooks } from './commands/webhooks.ts'
 import { CliError, report } from './errors.ts'
 import { globals } from './options.ts'
 
@@ -34,10 +36,12 @@ for (const add of [
   addReview,
   addTrial,
   addFlights,
+  addPrompt,
   addApply,
   addDecide,
   addTopology,
   addKeys,
+  addWebhooks,
   addReceipts,
   addRunner,
   addHelp,

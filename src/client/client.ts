@@ -25,18 +25,12 @@ import {
   LEASE_HEADER,
   type Lease,
 } from '../contract/runner.ts'
-import type {
-  NewWebhook,
-  Route,
-  Seat,
-  Template,
-  Webhook,
-  WebhookRequest,
-} from '../contract/settings.ts'
+import type { Route, Seat, Template } from '../contract/settings.ts'
 import type { Binding, StoredTopology, Topology, Validation } from '../contract/topology.ts'
 import type { Adoption, Trial, TrialDryRun, TrialResult } from '../contract/trial.ts'
 import type { AdoptRequest, TrialQuery, TrialRequest } from '../contract/trial-request.ts'
 import type { UsageQuery, UsageRow } from '../contract/usage.ts'
+import type { Delivery, NewWebhook, Webhook, WebhookRequest } from '../contract/webhooks.ts'
 import { type EventOptions, followEvents } from './events.ts'
 import { type Call, type ClientOptions, send } from './http.ts'
 
@@ -47,6 +41,8 @@ export interface WaitOptions extends Partial<WaitQuery> {
 export interface LaunchOptions extends WaitOptions {
   /** A repeat under the same key gets the first flight, and pays nothing. */
   idempotencyKey?: string
+  /** The W3C `traceparent` of the span that the flight's spans go under. */
+  traceparent?: string
 }
 
 export interface SaveOptions<T> {
@@ -71,8 +67,11 @@ type Document = Topology | string
 const at = (base: string, id: string, rest = ''): string =>
   `/v1/${base}/${encodeURIComponent(id)}${rest}`
 
-function launching(body: object, { idempotencyKey, signal, ...query }: LaunchOptions): Call {
-  return { body, query, signal, headers: { 'idempotency-key': idempotencyKey } }
+function launching(
+  body: object,
+  { idempotencyKey, traceparent, signal, ...query }: LaunchOptions,
+): Call {
+  return { body, query, signal, headers: { 'idempotency-key': idempotencyKey, traceparent } }
 }
 
 function guarded<T>(
@@ -324,6 +323,11 @@ export class FlightClient {
 
   createWebhook(body: WebhookRequest): Promise<NewWebhook> {
     return this.#json('POST', '/v1/webhooks', { body })
+  }
+
+  /** Posts a test notice, once. A receiver's refusal is in the answer, and is not thrown. */
+  testWebhook(id: string): Promise<Delivery> {
+    return this.#json('POST', at('webhooks', id, '/test'))
   }
 
   deleteWebhook(id: string): Promise<void> {

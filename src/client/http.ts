@@ -4,6 +4,8 @@ export interface ClientOptions {
   /** The engine's address, such as `http://127.0.0.1:8787`. */
   url: string
   key?: string
+  /** The W3C `traceparent` for each launch that gives none of its own. */
+  traceparent?: string
 }
 
 export interface Call {
@@ -29,7 +31,7 @@ async function problemOf(response: Response): Promise<Problem> {
 
 /** Sends one request. A refusal is thrown as the `Problem` that the engine sent. */
 export async function send(
-  { url, key }: ClientOptions,
+  { url, key, traceparent }: ClientOptions,
   method: string,
   path: string,
   { query = {}, body, headers, signal }: Call = {},
@@ -47,6 +49,7 @@ export async function send(
         authorization: key && `Bearer ${key}`,
         'content-type': body && (isJson ? 'application/json' : 'application/yaml'),
         ...headers,
+        traceparent: headers?.traceparent ?? traceparent,
       }),
     })
   const isRepeatable = method === 'GET' || headers?.['idempotency-key'] !== undefined

@@ -19,11 +19,12 @@ export type {
   UltraRequest,
 } from '../contract/requests.ts'
 export type { Lease } from '../contract/runner.ts'
-export type { Route, Seat, Template, Webhook } from '../contract/settings.ts'
+export type { Route, Seat, Template } from '../contract/settings.ts'
 export type { Binding, StoredTopology, Topology } from '../contract/topology.ts'
 export type { Adoption, Trial, TrialDryRun, TrialResult } from '../contract/trial.ts'
 export type { AdoptRequest, TrialRequest } from '../contract/trial-request.ts'
 export type { Usage, UsageRow } from '../contract/usage.ts'
+export type { Delivery, Webhook } from '../contract/webhooks.ts'
 export { reduce } from '../flight-log/reduce.ts'
 export {
   FlightClient,

@@ -5,6 +5,7 @@ import { Decision, Failure, FlightNode } from './node.ts'
 import { Claim, PointDecision, Verdict, Vote } from './outputs.ts'
 import { Patch } from './patch.ts'
 import { bodyFields, Format, headFields, launcherField, Plan, trialField } from './plan.ts'
+import { traceField } from './trace-context.ts'
 import { Usage } from './usage.ts'
 
 export const FlightStatus = z.enum(['running', 'waiting', 'landed', 'failed', 'cancelled'])
@@ -111,6 +112,7 @@ export const FlightSummary = z
     ...launcherField,
     continues: followUpFields.continues,
     ...trialField,
+    ...traceField,
     title: z.string().describe('The start of the task.'),
     status: FlightStatus,
     verdict: Verdict.nullable(),

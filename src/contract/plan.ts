@@ -5,6 +5,7 @@ import { Format1Node, graphFields } from './plan-node.ts'
 import { Rule } from './rule.ts'
 import { Priority, Route } from './settings.ts'
 import { Kind, Strategy } from './terms.ts'
+import { traceField } from './trace-context.ts'
 
 /** How a flight is stored, folded and signed. It keeps the format with which it was launched. */
 export const Format = z.literal([1, 2])
@@ -89,6 +90,7 @@ export const Plan = z
     ...frozenFields,
     ...followUpFields,
     ...trialField,
+    ...traceField,
     ...launcherField,
     capped: z.literal(true).optional().describe('Its key or its tenant had a cap at its launch.'),
     earlier: z

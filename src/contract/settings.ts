@@ -1,5 +1,5 @@
 import * as z from 'zod'
-import { boundedList, Id, Timestamp } from './fields.ts'
+import { boundedList, Id } from './fields.ts'
 import { LIMITS } from './limits.ts'
 import { Tag } from './tags.ts'
 import { Binding, TemplateText } from './terms.ts'
@@ -40,22 +40,3 @@ export type Template = z.infer<typeof Template>
 
 export const Seat = z.object({ name: z.string(), ...Binding.shape }).meta({ id: 'Seat' })
 export type Seat = z.infer<typeof Seat>
-
-export const WebhookEvent = z.enum(['flight.ended', 'flight.waiting'])
-export type WebhookEvent = z.infer<typeof WebhookEvent>
-
-export const WebhookRequest = z.strictObject({
-  url: z.url({ protocol: /^https?$/ }).max(2000),
-  events: z.array(WebhookEvent).min(1).max(2).nullish().describe('By default, both.'),
-})
-export type WebhookRequest = z.input<typeof WebhookRequest>
-
-export const Webhook = z
-  .object({ id: z.string(), url: z.string(), events: z.array(WebhookEvent), createdAt: Timestamp })
-  .meta({ id: 'Webhook' })
-export type Webhook = z.infer<typeof Webhook>
-
-export const NewWebhook = Webhook.extend({
-  secret: z.string().describe('The Standard Webhooks signing secret. It is shown only here.'),
-}).meta({ id: 'NewWebhook' })
-export type NewWebhook = z.infer<typeof NewWebhook>

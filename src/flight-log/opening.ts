@@ -56,7 +56,7 @@ export function titleOf(task: string): string {
 export function opening(plan: StoredPlan): EventOf<'flight.started'> {
   const { format, sources, nodes } = plan
   const shared = Object.fromEntries(SHARED.map((field) => [field, plan[field]])) as Shared
-  const { trial, launchedBy, continues, startsFrom } = plan as Partial<Plan>
+  const { trial, traceContext, launchedBy, continues, startsFrom } = plan as Partial<Plan>
   const flight: Flight = {
     status: 'running',
     output: null,
@@ -70,6 +70,7 @@ export function opening(plan: StoredPlan): EventOf<'flight.started'> {
     ...(continues && { continues }),
     ...(launchedBy && { launchedBy }),
     ...(trial && { trial }),
+    ...(traceContext && { traceContext }),
     ...(startsFrom && { startsFrom }),
     endedAt: null,
     sourceIds: sources.map((source) => source.id),

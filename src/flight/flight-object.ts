@@ -48,7 +48,7 @@ const UNFREED = 'unfreed'
  */
 export class FlightObject extends DurableObject<Env> {
   readonly #stores: Stores = { db: connect(this.env.DB), bucket: this.env.BUCKET }
-  readonly #outbox: Outbox = new Outbox(this.ctx.storage.kv, this.#stores.db)
+  readonly #outbox: Outbox = new Outbox(this.ctx.storage.kv, this.#stores, this.env)
   /** Two callers must not both find no session, and both begin one. */
   readonly #opening = pLimit(1)
   #session: Session | undefined
@@ -132,7 +132,7 @@ export class FlightObject extends DurableObject<Env> {
       const isDue = session?.waits.open.some(({ deadline }) => Date.parse(deadline) <= Date.now())
       if ((isDue || session?.isStalled) && (await session?.resumeOrLog())) session?.waits.expire()
       if (session?.sync.isBehind) session.sync.request()
-      this.#sendWebhooks()
+      this.#sendOwed()
     } catch (error) {
       if (!isAtCapacity(error)) logError('alarm.failed', error)
     }
@@ -222,7 +222,7 @@ export class FlightObject extends DurableObject<Env> {
       rearm: () => this.#rearm(),
       announce: (event, flight, webhooks) => {
         this.#outbox.add(event, flight, webhooks)
-        this.#sendWebhooks()
+        this.#sendOwed()
       },
       owesNothing: () => this.#outbox.isEmpty,
       release: (isFreed) => this.#release(journal, isFreed),
@@ -252,8 +252,8 @@ export class FlightObject extends DurableObject<Env> {
     for (const key of this.#last?.keys.splice(0) ?? []) this.ctx.storage.kv.delete(key)
   }
 
-  #sendWebhooks(): void {
-    this.#outbox.send(configOf(this.env).allowedHosts, () => this.#rearm())
+  #sendOwed(): void {
+    this.#outbox.send(() => this.#rearm())
     this.#rearm()
   }
 

@@ -1,150 +1,106 @@
+import { configOf } from '../config.ts'
 import type { EventOf } from '../contract/events.ts'
 import type { Flight } from '../contract/flight.ts'
-import type { NewWebhook, WebhookEvent } from '../contract/settings.ts'
-import { log, logError } from '../logger.ts'
-import type { Db } from '../store/db.ts'
-import { deleteSetting, getSetting } from '../store/settings.ts'
-import { isAllowedUrl } from '../tools/allowed-hosts.ts'
+import type { StoredWebhook, WebhookEvent } from '../contract/webhooks.ts'
+import type { Env } from '../env.ts'
+import { logError } from '../logger.ts'
+import type { Stores } from '../store/blobs.ts'
+import { type Courier, type Owed, retryAt } from './deliveries/courier.ts'
+import { type OwedTrace, traceCourier } from './deliveries/trace.ts'
+import { type OwedNotice, owedNotices, webhookCourier } from './deliveries/webhook.ts'
 
-interface Delivery {
-  /** The same on every try, so that a receiver can tell a repeat. */
-  id: string
-  tenant: string
-  flightId: string
-  webhookId: string
-  body: string
-  tries: number
-  dueAt: number
-}
+/** Each kind of delivery, by the start of its keys in storage. */
+const COURIERS = { 'webhook/': webhookCourier, 'trace/': traceCourier }
+type Kind = keyof typeof COURIERS
 
-const PREFIX = 'webhook/'
+/** Names the last wait that was announced, since a restart publishes it again. */
 const ANNOUNCED = 'announced'
-const TIMEOUT_MS = 15_000
 
-/** The pause after each failed try. They add up to a little over a day. */
-const PAUSE_SECONDS = [1, 5, 30, 120, 600, 1800, 3600, 7200, 14_400, 28_800, 32_400]
+/** A delivery that is being sent is looked at again this much later, in case we die. */
+const RECHECK_MS = 15_000
 
-/** All that a webhook says of a flight. None of it is the flight's content. */
-const TOLD: (keyof Flight)[] = [
-  'id',
-  'topologyId',
-  'status',
-  'verdict',
-  'winner',
-  'simulated',
-  'usage',
-  'waits',
-  'squad',
-  'project',
-  'priority',
-  'label',
-  'metadata',
-]
-
-function bodyOf({ type, at }: EventOf<WebhookEvent>, flight: Flight): string {
-  const told = Object.fromEntries(TOLD.map((field) => [field, flight[field]]))
-  const data = { ...told, errorCode: flight.error?.code ?? null }
-  return JSON.stringify({ type, timestamp: at, data })
-}
-
-/** Webhooks that a flight still owes. They outlive its journal. */
+/** The webhooks and traces that are still owed. They outlive their flight's journal. */
 export class Outbox {
-  readonly #owed: Map<string, Delivery>
+  readonly #owed = new Map<string, { kind: Kind; owed: Owed }>()
   readonly #sending = new Set<string>()
+  #announced: unknown
 
   constructor(
     readonly kv: SyncKvStorage,
-    readonly db: Db,
+    readonly stores: Stores,
+    readonly env: Env,
   ) {
-    this.#owed = new Map(kv.list<Delivery>({ prefix: PREFIX }))
+    this.#announced = kv.get(ANNOUNCED)
+    for (const kind of Object.keys(COURIERS) as Kind[])
+      for (const [key, owed] of kv.list<Owed>({ prefix: kind })) this.#owed.set(key, { kind, owed })
   }
 
   get isEmpty(): boolean {
     return this.#owed.size === 0
   }
 
-  /** When the alarm should next look. One that is being sent is looked at again in case we die. */
+  /** When the alarm should next look. */
   get dueAt(): number {
-    const times = Array.from(this.#owed, ([key, { dueAt }]) =>
-      this.#sending.has(key) ? Date.now() + TIMEOUT_MS : dueAt,
+    const times = Array.from(this.#owed, ([key, { owed }]) =>
+      this.#sending.has(key) ? Date.now() + RECHECK_MS : owed.dueAt,
     )
     return Math.min(...times)
   }
 
-  add(event: EventOf<WebhookEvent>, flight: Flight, webhooks: NewWebhook[]): void {
-    const listening = webhooks.filter(({ events }) => events.includes(event.type))
-    const announced = `${flight.id} ${event.seq}`
-    if (listening.length === 0 || this.kv.get(ANNOUNCED) === announced) return
-    this.kv.put(ANNOUNCED, announced)
-    const { tenant, id: flightId } = flight
-    for (const { id: webhookId } of listening) {
-      const id = `msg_${flightId}_${event.seq}_${webhookId}`
-      this.#keep({
-        id,
-        tenant,
-        flightId,
-        webhookId,
-        body: bodyOf(event, flight),
-        tries: 0,
-        dueAt: 0,
-      })
+  /** Call it for an ending only once D1 has it, since a trace is read from there. */
+  add(event: EventOf<WebhookEvent>, flight: Flight, webhooks: StoredWebhook[]): void {
+    const { tenant, id: flightId, traceContext } = flight
+    const mark = `${flightId}/${event.seq}`
+    if (this.#announced === mark) return
+    const config = configOf(this.env)
+    const notices = owedNotices(event, flight, webhooks, config)
+    for (const notice of notices) this.#keep<OwedNotice>('webhook/', notice)
+    if (event.type === 'flight.waiting' && notices.length > 0) {
+      this.#announced = mark
+      this.kv.put(ANNOUNCED, mark)
+    }
+    if (event.type === 'flight.ended' && config.traces) {
+      const trace = { id: flightId, tenant, flightId, traceContext, sent: 0, tries: 0, dueAt: 0 }
+      this.#keep<OwedTrace>('trace/', trace)
     }
   }
 
   /** Starts what is due, and calls `after` as each try ends. */
-  send(allowedHosts: string[], after: () => void): void {
-    for (const [key, delivery] of this.#owed) {
-      if (delivery.dueAt > Date.now() || this.#sending.has(key)) continue
+  send(after: () => void): void {
+    for (const [key, { kind, owed }] of this.#owed) {
+      if (owed.dueAt > Date.now() || this.#sending.has(key)) continue
       this.#sending.add(key)
-      void this.#try(key, delivery, allowedHosts).then(after)
+      void this.#try(kind, owed).then(after)
     }
   }
 
-  async #try(key: string, delivery: Delivery, allowedHosts: string[]): Promise<void> {
-    const { flightId, webhookId, tries } = delivery
-    const isOver = await this.#post(delivery, allowedHosts).catch((error) => {
-      logError('webhook.failed', error, { flightId, webhookId })
-      return false
-    })
-    this.#sending.delete(key)
-    const pause = PAUSE_SECONDS[tries]
-    if (!isOver && pause !== undefined) {
-      return this.#keep({ ...delivery, tries: tries + 1, dueAt: Date.now() + pause * 1000 })
+  async #try(kind: Kind, given: Owed): Promise<void> {
+    const courier = COURIERS[kind] as Courier<Owed>
+    const key = kind + given.id
+    let owed = given
+    const saveProgress = (progress: Partial<Owed>): void => {
+      owed = { ...owed, ...progress }
+      this.#keep(kind, owed)
     }
-    if (!isOver) log('webhook.abandoned', { flightId, webhookId })
+    let dueAt: number | undefined
+    try {
+      dueAt = await courier.deliver(owed, {
+        ...this.stores,
+        config: configOf(this.env),
+        saveProgress,
+      })
+    } catch (error) {
+      logError(`${courier.name}.failed`, error, { flightId: owed.flightId })
+      dueAt = retryAt(courier, owed)
+    }
+    this.#sending.delete(key)
+    if (dueAt !== undefined) return this.#keep(kind, { ...owed, tries: owed.tries + 1, dueAt })
     this.#owed.delete(key)
     this.kv.delete(key)
   }
 
-  /** True if there is no need to try again. The webhook is read each time, as it may have gone. */
-  async #post(
-    { id, tenant, flightId, webhookId, body }: Delivery,
-    allowedHosts: string[],
-  ): Promise<boolean> {
-    const webhook = await getSetting(this.db, tenant, 'webhook', webhookId)
-    if (!webhook || !isAllowedUrl(new URL(webhook.url), allowedHosts)) return true
-    const { Webhook } = await import('standardwebhooks')
-    const now = new Date()
-    const response = await fetch(webhook.url, {
-      method: 'POST',
-      redirect: 'manual',
-      signal: AbortSignal.timeout(TIMEOUT_MS),
-      body,
-      headers: {
-        'content-type': 'application/json',
-        'webhook-id': id,
-        'webhook-timestamp': `${Math.floor(now.getTime() / 1000)}`,
-        'webhook-signature': new Webhook(webhook.secret).sign(id, now, body),
-      },
-    })
-    await response.body?.cancel()
-    log('webhook.answered', { flightId, webhookId, status: response.status })
-    if (response.status === 410) await deleteSetting(this.db, tenant, 'webhook', webhookId)
-    return response.ok || response.status === 410
-  }
-
-  #keep(delivery: Delivery): void {
-    this.#owed.set(PREFIX + delivery.id, delivery)
-    this.kv.put(PREFIX + delivery.id, delivery)
+  #keep<T extends Owed>(kind: Kind, owed: T): void {
+    this.#owed.set(kind + owed.id, { kind, owed })
+    this.kv.put(kind + owed.id, owed)
   }
 }

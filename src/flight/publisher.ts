@@ -50,7 +50,7 @@ export class Publisher {
     const jws = await sign(flight, logged.stored?.planHash ?? (await hashJson(logged.outline)))
     await Promise.all(tidying)
     const later = toChunks(events.filter((event) => !isOpeningEvent(event)))
-    const mayFree = owner.owesNothing()
+    const mayFree = owner.owesNothing() && !owner.config.traces
     const webhooks = await saveEnding(owner.db, { flight, events: later, jws, publicKey, mayFree })
     owner.announce(events.at(-1) as EventOf<'flight.ended'>, flight, webhooks)
     this.#shown = 'ending'

@@ -2,7 +2,7 @@ import type { Config } from '../config.ts'
 import type { EventOf, JournalEvent, NewEvent } from '../contract/events.ts'
 import { type Flight, type FlightResult, isOver } from '../contract/flight.ts'
 import type { WaitQuery } from '../contract/requests.ts'
-import type { NewWebhook, WebhookEvent } from '../contract/settings.ts'
+import type { StoredWebhook, WebhookEvent } from '../contract/webhooks.ts'
 import { failedOutcome } from '../engine/decide.ts'
 import { fly } from '../engine/fly.ts'
 import { CANCELLED } from '../engine/results.ts'
@@ -28,7 +28,7 @@ export interface SessionOwner extends Stores {
   config: Config
   /** The session's `alarmAt` may have changed. */
   rearm(): void
-  announce(event: EventOf<WebhookEvent>, flight: Flight, webhooks: NewWebhook[]): void
+  announce(event: EventOf<WebhookEvent>, flight: Flight, webhooks: StoredWebhook[]): void
   /** Whether no delivery is waiting to go out. */
   owesNothing(): boolean
   /** D1 has the whole flight, and the journal can go. `isFreed` if D1 also counts the object as free. */

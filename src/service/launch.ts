@@ -91,6 +91,7 @@ async function insert(
   const { compiled, reuse, lender, topologyKey } = await prepare(deps, principal, intent)
   const now = Date.now()
   const plan: Plan = { ...compiled, id: sortableId('fl', now), tenant, createdAt: iso(now) }
+  if (deps.traceContext) plan.traceContext = deps.traceContext
   const events = (reuse?.events ?? []).map((entry, at) => ({
     ...entry,
     seq: at + 2,

@@ -4,24 +4,18 @@ import { parse } from '../contract/parse.ts'
 import { Problem } from '../contract/problem.ts'
 import { type AttemptPrompt, type PromptMessage, PromptQuery } from '../contract/prompt.ts'
 import type { Message } from '../engine/provider.ts'
-import { rebuildPrompt } from '../engine/rebuild-prompt.ts'
-import { storedLength } from '../flight-log/chunks.ts'
+import { promptRebuilder } from '../engine/rebuild-prompt.ts'
 import { findNode } from '../flight-log/node-index.ts'
 import { formatOn } from '../providers/format.ts'
 import { historyOf } from '../providers/history.ts'
-import type { Api } from '../providers/settings.ts'
 import { findFlight } from '../store/flights.ts'
-import { loadPlan } from '../store/sources.ts'
+import { withPlan } from '../store/sources.ts'
 import { upgrade } from '../topology/upgrade.ts'
 import type { FlightRef } from '../util/ids.ts'
 import { quote, suggest } from '../util/suggest.ts'
-import { Throttle } from '../util/throttle.ts'
 import { allow, type Principal } from './access.ts'
 import type { Deps } from './deps.ts'
 import { loggedPlan, unpack, viewFlight } from './flights.ts'
-
-/** Each reader holds a flight's sources, and a few of the largest would fill an isolate. */
-const sourcesInMemory = new Throttle(16 * 1024 * 1024, 2000)
 
 /** The node in the flight that made its calls, which is an earlier one if a fork reused it. */
 async function findCaller(
@@ -79,15 +73,11 @@ export async function getPrompt(
     throw new Problem('not_found', `${quote(nodeId)} has made ${made}.`)
   }
   const logged = await loggedPlan(deps, { tenant, id: flight.id })
-  const leave = await sourcesInMemory.enter(storedLength(logged))
-  try {
-    const plan = upgrade(await loadPlan(deps, logged))
-    const { isExact, system, prompt, history, tools, mustAnswer, format } = rebuildPrompt(
-      plan,
-      flight,
+  return withPlan(deps, logged, (plan) => {
+    const rebuild = promptRebuilder(upgrade(plan), flight, formatOn)
+    const { isExact, system, prompt, history, tools, mustAnswer, format } = rebuild(
       node,
       number - 1,
-      (wire, asked) => formatOn(wire as Api, asked),
     )
     const first: Message = { role: 'user', text: prompt.pieces().join('') }
     return {
@@ -104,7 +94,5 @@ export async function getPrompt(
       mustAnswer,
       schema: format?.schema ?? null,
     }
-  } finally {
-    leave()
-  }
+  })
 }

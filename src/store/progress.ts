@@ -2,7 +2,7 @@ import { and, eq, notExists, notInArray, type SQL, sql } from 'drizzle-orm'
 import type { Flight, Wait } from '../contract/flight.ts'
 import { patchHashes } from '../contract/patch.ts'
 import type { PublicKey } from '../contract/receipt.ts'
-import type { NewWebhook } from '../contract/settings.ts'
+import type { StoredWebhook } from '../contract/webhooks.ts'
 import { CHUNK_LENGTH, toChunks } from '../flight-log/chunks.ts'
 import { isApprovalStale } from '../flight-log/unchecked.ts'
 import type { FlightRef } from '../util/ids.ts'
@@ -25,7 +25,7 @@ function isListener({ tenant, trial }: Flight): SQL {
 }
 
 interface Heard {
-  webhooks: NewWebhook[]
+  webhooks: StoredWebhook[]
   /** What each of the statements returned. */
   results: unknown[]
 }
@@ -37,7 +37,7 @@ async function writeAndReadWebhooks(
 ): Promise<Heard> {
   const read = db.select({ value: settings.value }).from(settings).where(isListener(flight))
   const [rows, ...results] = await db.batch([read, ...statements])
-  return { webhooks: rows.map(({ value }) => value as NewWebhook), results }
+  return { webhooks: rows.map(({ value }) => value as StoredWebhook), results }
 }
 
 /** Makes D1 show this status, the usage so far and exactly the waits `open`. It already has those not in `added`. */
@@ -46,7 +46,7 @@ export async function saveWaits(
   flight: Flight,
   open: Wait[],
   added: IndexedWait[],
-): Promise<{ webhooks: NewWebhook[]; isCapped: boolean }> {
+): Promise<{ webhooks: StoredWebhook[]; isCapped: boolean }> {
   const { id, tenant, status } = flight
   const rows = sql`select ${id}, value ->> '$.wait.id', ${tenant}, value ->> '$.wait.kind', value ->> '$.wait.agent',
     value -> 'wait', ${Date.now()}, 0, value -> 'seated'
@@ -91,7 +91,7 @@ export interface Ending {
 export async function saveEnding(
   db: Db,
   { flight, events, jws, publicKey, mayFree }: Ending,
-): Promise<NewWebhook[]> {
+): Promise<StoredWebhook[]> {
   const { id, status, verdict, winner, error, usage } = flight
   const last: Statement[] = []
   let chunk = 0

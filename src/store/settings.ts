@@ -1,7 +1,8 @@
 import { and, eq, gt, type SQL } from 'drizzle-orm'
 import type { Page, PageQuery } from '../contract/fields.ts'
-import type { NewWebhook, Route } from '../contract/settings.ts'
+import type { Route } from '../contract/settings.ts'
 import type { Binding } from '../contract/topology.ts'
+import type { StoredWebhook } from '../contract/webhooks.ts'
 import { type Db, toPage } from './db.ts'
 import { revise } from './revisions.ts'
 import { settings } from './schema.ts'
@@ -11,7 +12,7 @@ export interface Settings {
   seat: Binding
   /** The whole list is one row, under an empty name. */
   routes: Route[]
-  webhook: NewWebhook
+  webhook: StoredWebhook
 }
 
 export type SettingKind = keyof Settings

@@ -1,9 +1,16 @@
 import { eq, sql } from 'drizzle-orm'
+import { LIMITS } from '../contract/limits.ts'
 import type { Plan, StoredPlan } from '../contract/plan.ts'
 import type { Source } from '../contract/requests.ts'
-import type { LoggedPlan, SourceBlob, SourcePlace } from '../flight-log/chunks.ts'
+import {
+  type LoggedPlan,
+  type SourceBlob,
+  type SourcePlace,
+  storedLength,
+} from '../flight-log/chunks.ts'
 import { joined } from '../util/joined.ts'
 import { byteLength } from '../util/text.ts'
+import { Throttle } from '../util/throttle.ts'
 import { holdBlobs, openBlob, reserveBlob, type Stores } from './blobs.ts'
 import { putObject, textOf } from './bucket.ts'
 import type { Db, Statement } from './db.ts'
@@ -133,4 +140,21 @@ export async function* readSources(
 export async function loadPlan(stores: Stores, logged: LoggedPlan): Promise<StoredPlan> {
   if (!logged.stored) return logged.outline
   return { ...logged.outline, sources: await Array.fromAsync(readSources(stores, logged)) }
+}
+
+/** A few of the largest plans would fill an isolate. */
+const plansInMemory = new Throttle(LIMITS.allSourcesBytes, 10_000)
+
+/** For a reader that no flight's own share of memory allows for. It waits until the plan fits. */
+export async function withPlan<T>(
+  stores: Stores,
+  logged: LoggedPlan,
+  use: (plan: StoredPlan) => T | Promise<T>,
+): Promise<T> {
+  const leave = await plansInMemory.enter(storedLength(logged))
+  try {
+    return await use(await loadPlan(stores, logged))
+  } finally {
+    leave()
+  }
 }

@@ -133,7 +133,14 @@ export function compileFork(
       'Every node finished. Name one in "from", or rebind a seat.',
     )
   }
-  const { id, tenant: _tenant, createdAt: _createdAt, trial: _trial, ...frozen } = rebound
+  const {
+    id,
+    tenant: _tenant,
+    createdAt: _createdAt,
+    trial: _trial,
+    traceContext: _trace,
+    ...frozen
+  } = rebound
   const compiled: CompiledPlan = {
     ...frozen,
     budgetUsd,

@@ -139,6 +139,7 @@ const TABLE = {
   'PUT /v1/routes': [ADMIN, sending({ items: [{ label: 'x', topologyId: 'gate' }] }), 422],
   'GET /v1/webhooks': [ADMIN, webhook],
   'POST /v1/webhooks': [ADMIN, async () => ({ body: { ...hook(), url: rig.provider.url } })],
+  'POST /v1/webhooks/{id}/test': [ADMIN, webhook, 404],
   'DELETE /v1/webhooks/{id}': [ADMIN, webhook, 404],
   'GET /v1/me': [READ],
   'GET /v1/keys': [ADMIN, key],

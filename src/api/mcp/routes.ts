@@ -1,5 +1,7 @@
 import * as z from 'zod'
 import { allow } from '../../service/access.ts'
+import { traced } from '../../service/deps.ts'
+import { valueAt } from '../../util/json-pointer.ts'
 import type { KeyedRoute } from '../route.ts'
 
 const JsonRpc = z.looseObject({ jsonrpc: z.literal('2.0') })
@@ -25,6 +27,8 @@ export const mcpRoute: KeyedRoute = {
     const body = await call.json()
     // The SDK is large, and most requests never need it.
     const { serveMcp } = await import('./server.ts')
-    return serveMcp(call, body)
+    // MCP has a request's trace context in its `_meta`, which is more exact than the connection's.
+    const deps = traced(call.deps, valueAt(body, '/params/_meta'))
+    return serveMcp({ ...call, deps }, body)
   },
 }

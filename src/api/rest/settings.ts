@@ -1,16 +1,7 @@
 import type * as z from 'zod'
 import { settingEtag } from '../../contract/etags.ts'
 import { type Page, PageQuery, pageOf } from '../../contract/fields.ts'
-import {
-  NewWebhook,
-  Route,
-  Routes,
-  Seat,
-  Template,
-  TemplateRequest,
-  Webhook,
-  WebhookRequest,
-} from '../../contract/settings.ts'
+import { Route, Routes, Seat, Template, TemplateRequest } from '../../contract/settings.ts'
 import { BindingInput } from '../../contract/topology.ts'
 import {
   getRoutes,
@@ -19,7 +10,6 @@ import {
   seats,
   templates,
 } from '../../service/settings.ts'
-import { createWebhook, deleteWebhook, listWebhooks } from '../../service/webhooks.ts'
 import type { KeyedRoute } from '../route.ts'
 import { conditionsOf, GUARDED, REMOVAL, removalOf, withEtag } from './conditions.ts'
 
@@ -104,30 +94,5 @@ export const settingRoutes: KeyedRoute[] = [
       putRoutes(call.deps, call.principal, await call.json(), conditionsOf(call)).then(
         taggedRoutes,
       ),
-  },
-  {
-    method: 'get',
-    path: '/v1/webhooks',
-    operationId: 'listWebhooks',
-    summary: 'List webhooks',
-    answers: { 200: { description: 'Every webhook, without its secret.', json: pageOf(Webhook) } },
-    handle: ({ deps, principal }) => listWebhooks(deps, principal),
-  },
-  {
-    method: 'post',
-    path: '/v1/webhooks',
-    operationId: 'createWebhook',
-    summary: 'Be told when a flight ends or waits',
-    body: { schema: WebhookRequest },
-    answers: { 201: { description: 'The webhook, with its secret.', json: NewWebhook } },
-    handle: async ({ deps, principal, json }) => createWebhook(deps, principal, await json()),
-  },
-  {
-    method: 'delete',
-    path: '/v1/webhooks/{id}',
-    operationId: 'deleteWebhook',
-    summary: 'Delete a webhook',
-    answers: DELETED,
-    handle: ({ deps, principal, id }) => deleteWebhook(deps, principal, id),
   },
 ]

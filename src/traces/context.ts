@@ -1,0 +1,22 @@
+import {
+  type Context,
+  defaultTextMapGetter,
+  defaultTextMapSetter,
+  ROOT_CONTEXT,
+} from '@opentelemetry/api'
+import { W3CTraceContextPropagator } from '@opentelemetry/core'
+import { TraceContext } from '../contract/trace-context.ts'
+
+const propagator = new W3CTraceContextPropagator()
+
+export function contextOf(carrier: TraceContext | undefined): Context {
+  return propagator.extract(ROOT_CONTEXT, carrier, defaultTextMapGetter)
+}
+
+/** What is valid of a caller's headers. The standard has a bad one ignored, and never refused. */
+export function validContext(carrier: unknown): TraceContext | undefined {
+  const { data } = TraceContext.safeParse(carrier)
+  const valid: Partial<TraceContext> = {}
+  propagator.inject(contextOf(data), valid, defaultTextMapSetter)
+  return valid.traceparent ? (valid as TraceContext) : undefined
+}

@@ -7,13 +7,14 @@ import { consoleLoad } from './suites/console.ts'
 import { cost } from './suites/cost.ts'
 import { council } from './suites/council.ts'
 import { crowd } from './suites/crowd.ts'
-import { debate, framed, live } from './suites/debate.ts'
+import { debate, live } from './suites/debate.ts'
 import { features } from './suites/features.ts'
 import { floor } from './suites/floor.ts'
 import { heap } from './suites/heap.ts'
 import { items } from './suites/items.ts'
 import { moved } from './suites/moved.ts'
 import { nodes } from './suites/nodes.ts'
+import { paced } from './suites/paced.ts'
 import { path } from './suites/path.ts'
 import { profile } from './suites/profile.ts'
 import { runner } from './suites/runner.ts'
@@ -25,7 +26,7 @@ import { stored } from './suites/stored.ts'
 const SUITES: Record<string, [title: string, suite: Suite]> = {
   debate: ['Debate on an instant provider', debate],
   live: ['Debate with a client reading the tokens', live],
-  framed: ['Debate with an HTTP frame for each chunk', framed],
+  paced: ['CPU with tokens 5 ms apart', paced],
   path: ['Time over the critical path', path],
   council: ['A council of nine with heavy tails', council],
   busy: ['A provider with eight slots', busy],

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { readEvents } from '../../src/client/events.ts'
 import { send } from '../../src/client/http.ts'
-import type { Flight, FlightRequest } from '../../src/client/index.ts'
+import type { Flight, FlightEvent, FlightRequest } from '../../src/client/index.ts'
 import { LIMITS } from '../../src/contract/limits.ts'
 import type { Source } from '../../src/contract/requests.ts'
 import type { Graph } from '../harness/graph.ts'
@@ -43,11 +43,18 @@ function requestFor({ graph, task }: Job, trip: Trip): FlightRequest {
   return { task, topologyId: graph.topologyId, ...models }
 }
 
-async function flyLive(engine: Engine, body: FlightRequest): Promise<Landing> {
+/** Launches a flight with one request, whose answer is its events. */
+export async function launchLive(
+  engine: Engine,
+  body: FlightRequest,
+): Promise<AsyncIterable<FlightEvent>> {
   const headers = { accept: 'text/event-stream' }
-  const response = await send(engine, 'POST', '/v1/flights', { body, headers })
+  return readEvents(await send(engine, 'POST', '/v1/flights', { body, headers }))
+}
+
+async function flyLive(engine: Engine, body: FlightRequest): Promise<Landing> {
   const landing = { result: '', liveCharacters: 0 }
-  for await (const event of readEvents(response)) {
+  for await (const event of await launchLive(engine, body)) {
     if (event.type === 'token') landing.liveCharacters += event.text.length
     else if (event.type === 'flight.ended') landing.result = resultOf(event)
   }

@@ -30,6 +30,7 @@ export function stopAfterwards(bench: Bench, command: Command): () => Promise<vo
 }
 
 export interface Served extends Engine {
+  pid: number
   /** `kill -9`. */
   crash(): Promise<void>
 }
@@ -54,5 +55,5 @@ export async function serve(
     server.kill('SIGKILL')
     return stop()
   }
-  return { ...(await connect(url, variables, stop)), crash }
+  return { ...(await connect(url, variables, stop)), pid: server.pid as number, crash }
 }

@@ -3,6 +3,7 @@ import { fork } from 'node:child_process'
 /** A module running in a process of its own, so that its heap and JIT are its own too. */
 export interface Child<Greeting, Question, Answer> {
   greeting: Greeting
+  pid: number
   /** One question at a time. */
   ask(question: Question): Promise<Answer>
   /** `kill -9`. Resolves once it has gone. */
@@ -26,6 +27,7 @@ export async function startChild<Greeting, Question, Answer>(
       })
     })
   return {
+    pid: child.pid as number,
     greeting: await next<Greeting>(),
     ask(question) {
       child.send({ question })

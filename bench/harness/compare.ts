@@ -1,5 +1,5 @@
-import type { Engine } from '../engine/engine.ts'
 import { flyOn } from '../engine/fly.ts'
+import type { Served } from '../engine/serve.ts'
 import type { Bench } from './bench.ts'
 import { flyJob, type Job } from './job.ts'
 import type { Timings } from './load.ts'
@@ -10,22 +10,24 @@ export const ALL_PEERS: PeerId[] = [...STREAMING_PEERS, 'langgraph-whole']
 
 export interface Contender {
   name: string
+  pid: number
   run(job: Job): Promise<Timings>
 }
 
 /** Measures the engine and then each peer, one at a time, so that none takes another's CPU. */
 export async function compare<T>(
   bench: Bench,
-  engine: Engine,
+  engine: Served,
   peers: PeerId[],
   measure: (contender: Contender) => Promise<T>,
 ): Promise<[T, ...T[]]> {
   const run = (job: Job): Promise<Timings> => flyJob(job, flyOn(engine, job))
-  const results: [T, ...T[]] = [await measure({ name: 'Flight engine', run })]
+  const results: [T, ...T[]] = [await measure({ name: 'Flight engine', pid: engine.pid, run })]
   // Its idle objects are evicted in the background, which would be charged to the peers.
   await engine.stop()
   for (const id of bench.settings.peers ? peers : []) {
-    results.push(await measure({ name: PEERS[id], run: await startPeer(bench, id) }))
+    const { pid, ask } = await startPeer(bench, id)
+    results.push(await measure({ name: PEERS[id], pid, run: ask }))
   }
   return results
 }

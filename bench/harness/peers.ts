@@ -4,7 +4,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import type { Bench } from './bench.ts'
-import { startChild } from './child.ts'
+import { type Child, startChild } from './child.ts'
 import type { Job } from './job.ts'
 import type { Timings } from './load.ts'
 
@@ -31,11 +31,11 @@ export function installPeers(): void {
   writeFileSync(stampFile, stamp)
 }
 
-export async function startPeer(bench: Bench, id: PeerId): Promise<(job: Job) => Promise<Timings>> {
+export async function startPeer(bench: Bench, id: PeerId): Promise<Child<string, Job, Timings>> {
   installPeers()
   const host = new URL('../peers/host.ts', import.meta.url)
   const database = join(bench.folder(), 'peer.db')
   const child = await startChild<string, Job, Timings>(host, [id, bench.mock.url, database])
   bench.afterwards(child.stop)
-  return child.ask
+  return child
 }

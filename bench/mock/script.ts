@@ -10,8 +10,10 @@ export interface Script {
   /** Put one character outside Latin-1 in the prose, so that V8 needs two bytes for them all. */
   dashed?: boolean
   reject?: boolean
-  /** Send each chunk in an HTTP frame of its own, not the whole body in one. */
-  framed?: boolean
+  /** Milliseconds between one chunk and the next. */
+  pace?: number
+  /** With `pace`: each chunk's text is the time at which it is sent, and a space. */
+  stamped?: boolean
   /** Call `run_js` this many times, a turn each, before answering. */
   turns?: number
   /** In those turns, call `search_sources` with this one of `QUERIES`, counted from 1. */

@@ -6,7 +6,7 @@ import { answerParent } from '../harness/child.ts'
 import { QUERIES } from './queries.ts'
 import { replyText, TOOL_CODE } from './replies.ts'
 import { parseModelName, type Script } from './script.ts'
-import { streamedText, streamedToolCall, wholeText } from './wire.ts'
+import { streamedText, streamedToolCall, textEvent, wholeText } from './wire.ts'
 
 interface ChatRequest {
   model: string
@@ -28,9 +28,25 @@ export interface Traffic {
 }
 
 let traffic: Traffic = { calls: 0, requestBytes: 0 }
-const encoded = new Map<string, Buffer[]>()
+const encoded = new Map<string, Body>()
 
-function frames(request: ChatRequest, script: Omit<Script, 'wait'>, bytes: number): Buffer[] {
+/** The text as one frame of a chunked HTTP body. */
+function frame(text: string): Buffer {
+  return Buffer.from(`${Buffer.byteLength(text).toString(16)}\r\n${text}\r\n`)
+}
+
+/** A frame for each event, as real providers send them. `whole` is the same bytes in one piece. */
+interface Body {
+  frames: Buffer[]
+  whole: Buffer
+}
+
+function bodyOf(events: string[]): Body {
+  const frames = [...events, ''].map(frame)
+  return { frames, whole: Buffer.concat(frames) }
+}
+
+function replyTo(request: ChatRequest, script: Script, bytes: number): Body {
   // Rounded, so that requests of about one size share an encoded reply.
   const size = 2 ** Math.ceil(Math.log2(bytes))
   const turnsTaken = request.messages.filter(({ role }) => role === 'tool').length
@@ -39,7 +55,7 @@ function frames(request: ChatRequest, script: Omit<Script, 'wait'>, bytes: numbe
     const call = query
       ? streamedToolCall('search_sources', { query }, size)
       : streamedToolCall('run_js', { code: TOOL_CODE }, size)
-    return [Buffer.from(call.join(''))]
+    return bodyOf(call)
   }
   // A node that searches is not sent its schema.
   const unnamed =
@@ -50,11 +66,23 @@ function frames(request: ChatRequest, script: Omit<Script, 'wait'>, bytes: numbe
   let reply = encoded.get(key)
   if (!reply) {
     const text = replyText(contract, script, points)
-    const events = request.stream ? streamedText(text, size) : [wholeText(text, size)]
-    reply = (script.framed ? events : [events.join('')]).map((frame) => Buffer.from(frame))
+    reply = bodyOf(request.stream ? streamedText(text, size) : [wholeText(text, size)])
     encoded.set(key, reply)
   }
   return reply
+}
+
+function sendPaced({ frames }: Body, { pace, stamped }: Script, response: ServerResponse): void {
+  const unsent = [...frames]
+  // The finish reason, the usage, `[DONE]` and the body's end follow the last token at once.
+  const ending = Buffer.concat(unsent.splice(-4))
+  const timer = setInterval(() => {
+    const next = unsent.shift()
+    if (next) response.write(stamped ? frame(textEvent(`${Date.now()} `)) : next)
+    else response.end(ending)
+    if (!next) clearInterval(timer)
+  }, pace)
+  response.on('close', () => clearInterval(timer))
 }
 
 function answer(body: Buffer, response: ServerResponse): void {
@@ -63,13 +91,15 @@ function answer(body: Buffer, response: ServerResponse): void {
   const request: ChatRequest = JSON.parse(body.toString())
   const { wait, ...script } = parseModelName(request.model)
   const send = (): void => {
-    response.cork()
-    for (const frame of frames(request, script, body.length)) response.write(frame)
-    response.end()
+    const reply = replyTo(request, script, body.length)
+    if (script.pace) sendPaced(reply, script, response)
+    else response.end(reply.whole)
   }
   response.writeHead(200, {
     'content-type': request.stream ? 'text/event-stream' : 'application/json',
   })
+  // The bodies are framed already.
+  response.chunkedEncoding = false
   if (wait) {
     response.flushHeaders()
     const timer = setTimeout(send, wait)

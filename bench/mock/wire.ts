@@ -11,9 +11,15 @@ function event(body: object): string {
   return `data: ${JSON.stringify({ ...HEAD, object: 'chat.completion.chunk', ...body })}\n\n`
 }
 
+function choice(delta: object, reason: string | null): string {
+  return event({ choices: [{ index: 0, delta, finish_reason: reason }] })
+}
+
+export function textEvent(content: string): string {
+  return choice({ content }, null)
+}
+
 function stream(deltas: object[], finishReason: string, requestBytes: number): string[] {
-  const choice = (delta: object, reason: string | null): string =>
-    event({ choices: [{ index: 0, delta, finish_reason: reason }] })
   return [
     choice({ role: 'assistant', content: '' }, null),
     ...deltas.map((delta) => choice(delta, null)),

@@ -11,12 +11,12 @@ import { prose } from '../mock/replies.ts'
 const AT_ONCE = 16
 
 /** Debate on an instant provider, where all of the time is the engine's own. */
-function instantDebate(peers: PeerId[], options: { live?: boolean; framed?: boolean }): Suite {
+function instantDebate(peers: PeerId[], live: boolean): Suite {
   return async (bench) => {
     const engine = await serve(bench)
     const graph = await graphOf(engine, 'debate-v1')
-    const trips = [{ script: { framed: options.framed }, expected: prose() }]
-    const job = { graph, task: TASK, trips, live: options.live }
+    const trips = [{ expected: prose() }]
+    const job = { graph, task: TASK, trips, live }
     const seconds = bench.size(3, 1)
 
     const results = await compare(bench, engine, peers, async ({ name, run }) => {
@@ -53,6 +53,5 @@ function instantDebate(peers: PeerId[], options: { live?: boolean; framed?: bool
   }
 }
 
-export const debate: Suite = instantDebate(ALL_PEERS, {})
-export const live: Suite = instantDebate(STREAMING_PEERS, { live: true })
-export const framed: Suite = instantDebate(STREAMING_PEERS, { framed: true })
+export const debate: Suite = instantDebate(ALL_PEERS, false)
+export const live: Suite = instantDebate(STREAMING_PEERS, true)

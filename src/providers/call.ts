@@ -2,6 +2,7 @@ import { createParser } from 'eventsource-parser'
 import { LIMITS } from '../contract/limits.ts'
 import { type ModelRequest, NO_TOKENS, type Reply } from '../engine/provider.ts'
 import { messageOf } from '../util/text.ts'
+import { Batches } from './batches.ts'
 import { requestError } from './failure.ts'
 import { ReplyBuilder, TOO_LARGE } from './reply-builder.ts'
 import { ERROR_LENGTH, parseBody } from './server-error.ts'
@@ -17,9 +18,6 @@ export interface Server {
 
 /** How long a finished stream may take to close, so that its connection can be used again. */
 const LINGER_MS = 1000
-
-/** A default reader takes 4 KiB at a time, however much has come. */
-const READ_BYTES = 32 * 1024
 
 /** JSON may spell one byte of text with six, and a server may send a whole reply as one event. */
 const EVENT_LENGTH = 7 * LIMITS.outputBytes
@@ -38,15 +36,14 @@ function notAStream(body: string, builder: ReplyBuilder): void {
   }
 }
 
-/** The hot path. There is one promise for each read from the network, and none for a token. */
+/** The hot path. There is one promise for each batch, and none for a token. */
 async function read(
-  reader: ReadableStreamBYOBReader,
+  body: Batches,
   builder: ReplyBuilder,
   onData: (data: string) => void,
   onRead: () => void,
 ): Promise<void> {
   const decoder = new TextDecoder()
-  let buffer = new Uint8Array(READ_BYTES)
   let heard = false
   let opening = ''
   const parser = createParser({
@@ -65,11 +62,10 @@ async function read(
     },
   })
   for (let open = true; open && !builder.done && !builder.failure; ) {
-    const { value, done } = await reader.read(buffer)
-    open = !done
-    if (!done) buffer = new Uint8Array(value.buffer)
+    const bytes = await body.next()
+    open = bytes !== undefined
     // A last event may lack the blank line that should end it.
-    const text = done ? '\n\n' : decoder.decode(value, { stream: true })
+    const text = open ? decoder.decode(bytes, { stream: true }) : '\n\n'
     parser.feed(text)
     builder.flush()
     onRead()
@@ -87,11 +83,11 @@ async function receive(
 ): Promise<Reply> {
   const builder = new ReplyBuilder(request)
   const watch = new StallWatch(builder, idleMs, close)
-  const reader = response.body?.getReader({ mode: 'byob' })
+  const body = response.body && new Batches(response.body)
   let brokeOff = 'The stream ended with no finish reason.'
   try {
     request.onOpen()
-    if (reader) await read(reader, builder, wire.listen(builder), watch.onRead)
+    if (body) await read(body, builder, wire.listen(builder), watch.onRead)
   } catch (error) {
     // A parser's message quotes a scrap of its input, where half a secret would go unnoticed.
     const why = error instanceof SyntaxError ? 'An event was not JSON.' : messageOf(error)
@@ -102,16 +98,12 @@ async function receive(
   if (watch.hasStalled) {
     brokeOff = `The stream was silent for ${idleMs} ms in mid-reply, which is the provider's \`idleMs\`.`
   }
-  if (reader && builder.done) {
+  body?.discard()
+  if (body && builder.done) {
     const timer = setTimeout(close, LINGER_MS)
-    drain(reader).then(() => clearTimeout(timer), close)
+    void body.ended.then(() => clearTimeout(timer))
   } else close()
   return builder.toReply(brokeOff)
-}
-
-/** Some servers send `[DONE]` after the last event of a wire that has no such line. */
-async function drain(reader: ReadableStreamBYOBReader): Promise<void> {
-  while (!(await reader.read(new Uint8Array(256))).done);
 }
 
 /** Makes one request and reads its stream to a `Reply`. It never rejects. */

@@ -1,0 +1,58 @@
+import { type Engine, mockModel } from '../engine/engine.ts'
+import { graphOf, launchLive, TASK } from '../engine/fly.ts'
+import { serve } from '../engine/serve.ts'
+import type { Suite } from '../harness/bench.ts'
+import { compare, STREAMING_PEERS } from '../harness/compare.ts'
+import { cpuMs } from '../harness/cpu.ts'
+import { median } from '../harness/stats.ts'
+import { table } from '../harness/table.ts'
+import { prose } from '../mock/replies.ts'
+
+const PACE_MS = 5
+const AT_ONCE = 16
+
+/** For each token of some solo flights, the time from the provider's sending it to a viewer's reading it. */
+async function lateness(engine: Engine): Promise<number[]> {
+  const request = { task: TASK, model: mockModel({ pace: PACE_MS, stamped: true }) }
+  const late: number[] = []
+  const watch = async (): Promise<void> => {
+    for await (const event of await launchLive(engine, request)) {
+      const stamps = event.type === 'token' ? (event.text.match(/\d{13}/g) ?? []) : []
+      late.push(...stamps.map((sent) => Date.now() - Number(sent)))
+    }
+  }
+  await watch()
+  late.length = 0
+  await Promise.all(Array.from({ length: AT_ONCE }, watch))
+  return late
+}
+
+/** The CPU that a debate takes when its tokens come at a fast model's pace, and a client reads them. */
+export const paced: Suite = async (bench) => {
+  const engine = await serve(bench)
+  const graph = await graphOf(engine, 'debate-v1')
+  const job = { graph, task: TASK, live: true }
+  const trips = (pace: number) => [{ script: { pace }, expected: prose() }]
+  const late = await lateness(engine)
+  const results = await compare(bench, engine, STREAMING_PEERS, async ({ name, pid, run }) => {
+    await run({ ...job, trips: trips(0), load: { count: 1, seconds: bench.size(4, 2) } })
+    const perFlight = async (count: number, concurrency: number): Promise<number> => {
+      const before = await cpuMs(pid)
+      await run({ ...job, trips: trips(PACE_MS), load: { count, concurrency } })
+      return ((await cpuMs(pid)) - before) / count
+    }
+    const busy = await perFlight(bench.size(2, 1) * AT_ONCE, AT_ONCE)
+    return { name, busy, alone: await perFlight(bench.size(3, 1), 1) }
+  })
+  const [ours] = results
+  const header = ['Engine', `CPU ms a flight, ${AT_ONCE} at once`, 'Our lead', 'Alone', 'Our lead']
+  const rows = results.map(({ name, busy, alone }) => [
+    name,
+    busy,
+    busy / ours.busy,
+    alone,
+    alone / ours.alone,
+  ])
+  const lateRow = [late.length, median(late), Math.max(...late)]
+  return `${table(header, rows)}\n\n${table(['Tokens', 'Median ms late', 'Most ms late'], [lateRow])}`
+}

@@ -1,12 +1,15 @@
-import { type Anthropic, BaseAnthropic } from '@anthropic-ai/sdk/client'
+import type { Anthropic } from '@anthropic-ai/sdk/client'
 import { transformJSONSchema } from '@anthropic-ai/sdk/lib/transform-json-schema'
 import type { Message, ModelRequest } from '../engine/provider.ts'
 import { type Block, listen } from './anthropic-stream.ts'
 import { contentOf, markOf } from './caching.ts'
 import { type AssistantMessage, argumentsOf, historyOf } from './history.ts'
 import type { ProviderSettings } from './settings.ts'
-import { NO_KEY, posting, SDK_OPTIONS } from './transport.ts'
+import { poster } from './transport.ts'
 import type { Wire } from './wire.ts'
+
+/** The version of the API that the SDK's types describe. */
+const VERSION = '2026-10-21'
 
 /** Signed thinking must go back unchanged, and in its place among the text and the calls. */
 function toBlocks(message: AssistantMessage): Anthropic.ContentBlockParam[] {
@@ -80,22 +83,12 @@ function toBody(
 /** Anthropic's Messages. */
 export function createWire(settings: ProviderSettings): Wire {
   const { apiKey } = settings
-  // The full client would bring every other endpoint into the bundle.
-  const client = new BaseAnthropic({
-    ...SDK_OPTIONS,
-    baseURL: settings.baseUrl.replace(/(\/v1)?\/*$/, ''),
-    apiKey: apiKey || NO_KEY,
-    webhookKey: null,
-    openTelemetry: false,
-    defaultHeaders: {
-      // The SDK sends a bearer token, and many servers of this wire read only the older header.
-      ...(apiKey ? { 'x-api-key': apiKey } : { authorization: null }),
-      ...settings.headers,
-    },
-  })
+  const baseUrl = settings.baseUrl.replace(/(\/v1)?\/*$/, '')
+  // Beside the bearer token, since many servers of this wire read only the older header.
+  const headers = { 'anthropic-version': VERSION, ...(apiKey && { 'x-api-key': apiKey }) }
+  const post = poster({ ...settings, baseUrl }, '/v1/messages', headers)
   return {
-    send: (request, signal) =>
-      client.post('/v1/messages', posting(toBody(settings, request), signal)).asResponse(),
+    send: (request, signal) => post(toBody(settings, request), signal),
     listen,
   }
 }

@@ -56,9 +56,9 @@ export class Batches {
     return value
   }
 
-  /** Keeps no more of the body. */
+  /** Keeps no more of a body that is still coming. */
   discard(): void {
-    this.#reader.cancel().catch(() => {})
+    if (this.#ready < Infinity) this.#reader.cancel().catch(() => {})
   }
 
   #add(buffers: number): void {

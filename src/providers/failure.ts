@@ -4,7 +4,7 @@ import { messageOf } from '../util/text.ts'
 import { adjustmentFor, WANTS_RESPONSES } from './adjustment.ts'
 import { retryAfterMs } from './retry-after.ts'
 import { readServerError, type ServerError } from './server-error.ts'
-import { NotSent } from './transport.ts'
+import { NotSent, Refused } from './transport.ts'
 
 /** How a call ended. Only an ending that is known to be free has `tokens` and `settled`. */
 export type Ending = Pick<Reply, 'outcome'> &
@@ -109,25 +109,18 @@ export function streamError(body: unknown, request: ModelRequest, hasBegun: bool
   return (busy || adjust) && !hasBegun ? { ...ending, busy, adjust, ...FREE } : ending
 }
 
-/** What both SDKs' `APIError` holds. Without a status, no answer came. */
-interface SdkError extends Error {
-  status?: number
-  headers?: Headers
-  error?: unknown
-}
-
 /** A request that got no stream. */
 export function requestError(provider: string, thrown: unknown, request: ModelRequest): Reply {
-  const { status, headers, error: body, cause } = thrown as SdkError
   const unknown = { text: '', tokens: null, settled: false }
-  if (cause instanceof NotSent) {
-    const message = `The provider "${provider}" could not be reached: ${cause.reason} (Check that it is running, and its \`baseUrl\`.)`
+  if (thrown instanceof NotSent) {
+    const message = `The provider "${provider}" could not be reached: ${thrown.message} (Check that it is running, and its \`baseUrl\`.)`
     return { outcome: 'provider_error', message, busy: 'unreachable', text: '', ...FREE }
   }
-  if (!status || !headers) {
-    const message = `The provider "${provider}" gave no answer: ${messageOf(cause ?? thrown)}`
+  if (!(thrown instanceof Refused)) {
+    const message = `The provider "${provider}" gave no answer: ${messageOf(thrown)}`
     return { outcome: 'provider_error', message, ...unknown }
   }
+  const { status, headers, body } = thrown
   const error = readServerError(body)
   const ending = judge(status, error, request, headers)
   const words = status < 400 ? 'Redirects are not followed. Correct `baseUrl`.' : ending.message

@@ -1,10 +1,13 @@
 import type { ModelRequest, Provider, Reply } from '../engine/provider.ts'
+import * as anthropic from './anthropic.ts'
 import { cacheRules } from './caching.ts'
 import { call } from './call.ts'
 import { formatOn } from './format.ts'
 import { contextTokens, outputLimit, takesTemperature } from './models.ts'
+import * as openai from './openai.ts'
 import { costOf, trustsReportedCost } from './prices.ts'
 import { checkPromptWasRead } from './prompt-cut.ts'
+import * as responses from './responses.ts'
 import type { Api, ProviderSettings } from './settings.ts'
 import type { Wire } from './wire.ts'
 
@@ -12,15 +15,10 @@ export { DEMO_MODEL, demoProvider } from './demo.ts'
 export { BUILT_IN, hostedUnder } from './hosted.ts'
 export { ProviderSettings } from './settings.ts'
 
-interface WireModule {
-  createWire(settings: ProviderSettings): Wire
-}
-
-/** An SDK is large, so it is loaded by the first call that needs it. */
-const WIRES: Record<Api, () => Promise<WireModule>> = {
-  openai: () => import('./openai.ts'),
-  'openai-responses': () => import('./responses.ts'),
-  anthropic: () => import('./anthropic.ts'),
+const WIRES: Record<Api, (settings: ProviderSettings) => Wire> = {
+  openai: openai.createWire,
+  'openai-responses': responses.createWire,
+  anthropic: anthropic.createWire,
 }
 
 const IDLE_MS = 90_000
@@ -49,11 +47,10 @@ function asSent(settings: ProviderSettings, request: ModelRequest): ModelRequest
 export function createProvider(name: string, settings: ProviderSettings): Provider {
   const { patienceMs, maxConcurrency, requestsPerMinute, tokensPerMinute } = settings
   const { idleMs = IDLE_MS, countsWholePrompt = true } = settings
-  let wire: Wire | undefined
+  const wire = WIRES[settings.api](settings)
   return {
     simulated: false,
     async call(request): Promise<Reply> {
-      wire ??= (await WIRES[settings.api]()).createWire(settings)
       const reply = await call({ name, wire, idleMs }, asSent(settings, request))
       if (!trustsReportedCost(settings, request.model)) reply.costUsd = undefined
       return countsWholePrompt ? checkPromptWasRead(request, reply) : reply

@@ -3,11 +3,10 @@ import type { Message, ModelRequest } from '../engine/provider.ts'
 import { cacheFields, contentOf, markOf, resultContent } from './caching.ts'
 import { type AssistantMessage, argumentsOf, historyOf } from './history.ts'
 import { standInFor } from './models.ts'
-import { openAiClient } from './openai-client.ts'
 import { type Echo, listen } from './openai-stream.ts'
 import { priceCapFor } from './prices.ts'
 import type { ProviderSettings } from './settings.ts'
-import { posting } from './transport.ts'
+import { poster } from './transport.ts'
 import type { Wire } from './wire.ts'
 
 /** What stands in for a model's own reasoning, on a turn that has none. */
@@ -80,10 +79,9 @@ function toBody(
 
 /** Chat Completions, as most servers speak it. */
 export function createWire(settings: ProviderSettings): Wire {
-  const client = openAiClient(settings)
+  const post = poster(settings, '/chat/completions')
   return {
-    send: (request, signal) =>
-      client.post('/chat/completions', posting(toBody(settings, request), signal)).asResponse(),
+    send: (request, signal) => post(toBody(settings, request), signal),
     listen,
   }
 }

@@ -3,10 +3,9 @@ import type { Message, ModelRequest } from '../engine/provider.ts'
 import { BREAKPOINT, cacheFields, contentOf, markOf, resultContent } from './caching.ts'
 import { type AssistantMessage, argumentsOf, historyOf } from './history.ts'
 import { NEVER_REASONS } from './models.ts'
-import { openAiClient } from './openai-client.ts'
 import { type EchoItem, listen } from './responses-stream.ts'
 import type { ProviderSettings } from './settings.ts'
-import { posting } from './transport.ts'
+import { poster } from './transport.ts'
 import type { Wire } from './wire.ts'
 
 type Item = OpenAI.Responses.ResponseInputItem
@@ -81,10 +80,9 @@ function toBody(
 
 /** OpenAI's Responses, used without its storage: each request holds the whole conversation. */
 export function createWire(settings: ProviderSettings): Wire {
-  const client = openAiClient(settings)
+  const post = poster(settings, '/responses')
   return {
-    send: (request, signal) =>
-      client.post('/responses', posting(toBody(settings, request), signal)).asResponse(),
+    send: (request, signal) => post(toBody(settings, request), signal),
     listen,
   }
 }

@@ -1,21 +1,32 @@
 import { messageOf } from '../util/text.ts'
 import { ERROR_LENGTH, parseBody } from './server-error.ts'
+import type { ProviderSettings } from './settings.ts'
 
 /** The server never had the whole request, so it cannot have run it. */
-export class NotSent extends Error {
-  // The SDKs drop an error whose message or cause speaks of a timeout, so the words go elsewhere.
-  constructor(readonly reason: string) {
-    super('The request was not sent.')
+export class NotSent extends Error {}
+
+/** The server answered with a status that is not 2xx. */
+export class Refused extends Error {
+  constructor(
+    readonly status: number,
+    readonly headers: Headers,
+    readonly body: unknown,
+  ) {
+    super(`HTTP ${status}`)
   }
 }
+
+/** Resolves with the headers of a 2xx. Throws `NotSent`, `Refused`, or the error that broke the connection. */
+export type Post = (body: object, signal: AbortSignal) => Promise<Response>
+
+const encoder = new TextEncoder()
 
 /**
  * workerd has one error for a connection that was refused, which costs nothing, and for one that
  * broke after the request, which may be billed. It asks for a body's next piece only once it has
  * written the one before, so the last byte is held back to tell them apart.
  */
-async function post(url: RequestInfo | URL, init: RequestInit): Promise<Response> {
-  const bytes = init.body as Uint8Array
+async function send(url: string, init: RequestInit, bytes: Uint8Array): Promise<Response> {
   const unsent = [bytes.subarray(0, -1), bytes.subarray(-1)]
   const source = {
     expectedLength: bytes.length,
@@ -25,46 +36,46 @@ async function post(url: RequestInfo | URL, init: RequestInit): Promise<Response
     },
   }
   const body = new ReadableStream(source, { highWaterMark: 0 })
+  let response: Response
   try {
-    return await fetch(url, { ...init, body, redirect: 'manual' })
+    response = await fetch(url, { ...init, method: 'POST', body, redirect: 'manual' })
   } catch (error) {
     throw unsent.length > 0 ? new NotSent(messageOf(error)) : error
   }
+  if (response.ok) return response
+  throw new Refused(response.status, response.headers, parseBody(await startOf(response)))
 }
 
-/** The SDKs would read an error's body whole, and drop one that is not in their own shape. */
-async function fetchBounded(url: RequestInfo | URL, init: RequestInit = {}): Promise<Response> {
-  const response = await post(url, init)
-  if (response.ok) return response
+/** An error's body may be of any size, or never end. */
+async function startOf({ body }: Response): Promise<string> {
   const decoder = new TextDecoder()
   let text = ''
   try {
-    for await (const bytes of response.body ?? []) {
+    for await (const bytes of body ?? []) {
       text += decoder.decode(bytes, { stream: true })
       if (text.length > ERROR_LENGTH) break
     }
   } catch {
     // The status still says what happened.
   }
-  const { status, headers } = response
-  return Response.json({ error: parseBody(text) }, { status, headers })
+  return text
 }
 
-/** The engine owns retries and timeouts. */
-export const SDK_OPTIONS = {
-  maxRetries: 0,
-  timeout: 2 ** 31 - 1,
-  logLevel: 'off',
-  fetch: fetchBounded,
-} as const
-
-const encoder = new TextEncoder()
-
-/** As bytes: an SDK would hold both the object and its JSON, each at up to two bytes a character. */
-export function posting(body: object, signal: AbortSignal): object {
-  const headers = { 'content-type': 'application/json' }
-  return { body: encoder.encode(JSON.stringify(body)), headers, stream: true, signal }
+/** Posts JSON to `path` under the provider's `baseUrl`. The provider's own headers outrank the wire's. */
+export function poster(
+  { baseUrl, apiKey, headers: own = {} }: ProviderSettings,
+  path: string,
+  wireHeaders: Record<string, string> = {},
+): Post {
+  const url = baseUrl.replace(/\/$/, '') + path
+  const headers = new Headers({
+    accept: 'application/json',
+    'content-type': 'application/json',
+    'user-agent': 'flight-engine',
+    ...(apiKey && { authorization: `Bearer ${apiKey}` }),
+    ...wireHeaders,
+  })
+  for (const [name, value] of Object.entries(own)) headers.set(name, value)
+  // As bytes, so that the JSON, at up to two bytes a character, is not held while the call lasts.
+  return (body, signal) => send(url, { headers, signal }, encoder.encode(JSON.stringify(body)))
 }
-
-/** The SDKs insist on a key. For a server without one, they get this and do not send it. */
-export const NO_KEY = 'none'

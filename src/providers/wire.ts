@@ -3,7 +3,7 @@ import type { ReplyBuilder } from './reply-builder.ts'
 
 /** A protocol: how to ask, and what each event of the answer adds to the reply. */
 export interface Wire {
-  /** Resolves with the headers. Throws its SDK's error on any status but 2xx. */
+  /** Resolves with the headers. It fails as `Post` does. */
   send(request: ModelRequest, signal: AbortSignal): Promise<Response>
   listen(builder: ReplyBuilder): (data: string) => void
 }

@@ -53,7 +53,8 @@ test('a flight that resumes has nothing of the longer one that had its object be
   await expect.poll(() => calls).toHaveLength(1)
   await rig.engine.restart()
   const flight = await client.flight(id, { wait: 50 })
-  const events = await Array.fromAsync(client.events(id))
+  const events: unknown[] = []
+  for await (const event of client.events(id)) events.push(event)
   expect([flight.status, await objects()]).toMatchObject(['landed', [{ flight_id: null }]])
   expect(JSON.stringify([flight, events, calls])).not.toContain('earlier secret')
   expect((await verifyReceipt(await evidenceOf(client, id))).faults).toEqual([])

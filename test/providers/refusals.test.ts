@@ -2,6 +2,7 @@ import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { type ModelRequest, NO_TOKENS } from '../../src/engine/provider.ts'
 import { requestError, streamError } from '../../src/providers/failure.ts'
+import { Refused } from '../../src/providers/transport.ts'
 
 /** How each server's way of saying no is read. `recovery.test.ts` flies what follows from it. */
 
@@ -20,7 +21,7 @@ const FULL = {
 
 function refused(status: number, body: string | object, headers = {}, request = PLAIN) {
   const error = typeof body === 'string' ? { message: body } : body
-  return requestError('lab', { status, error: { error }, headers: new Headers(headers) }, request)
+  return requestError('lab', new Refused(status, new Headers(headers), error), request)
 }
 
 const gemini = (quotaId: string, message = 'You exceeded your current quota.') => ({

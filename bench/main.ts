@@ -3,6 +3,7 @@ import { Argument, Command } from 'commander'
 import { Bench, type Settings, type Suite } from './harness/bench.ts'
 import { startMock } from './mock/mock.ts'
 import { busy, fair, killed, outage, rate } from './suites/batch.ts'
+import { bill } from './suites/bill.ts'
 import { consoleLoad } from './suites/console.ts'
 import { cost } from './suites/cost.ts'
 import { council } from './suites/council.ts'
@@ -42,6 +43,7 @@ const SUITES: Record<string, [title: string, suite: Suite]> = {
   crowd: ['Many flights in the air', crowd],
   heap: ['Heap for the largest flights', heap],
   cost: ['Writes and cost per flight', cost],
+  bill: ['Input cost with prompt caches', bill],
   features: ['Features through each door', features],
   search: ['Searching the sources', search],
   runner: ['Runner pick-up', runner],

@@ -27,8 +27,10 @@ const COLUMNS: Partial<Record<BilledModel, string>> = {
   'openrouter/anthropic/claude-sonnet-5.5': 'Claude on OpenRouter',
 }
 
-const replyOf = (bytes: number): Script => (call) =>
-  askedReply({ ...call, mark: `${call.mark} ${prose(bytes)}` })
+const replyOf =
+  (bytes: number): Script =>
+  (call) =>
+    askedReply({ ...call, mark: `${call.mark} ${prose(bytes)}` })
 
 const atLength = replyOf(REPLY_BYTES)
 

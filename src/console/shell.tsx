@@ -4,12 +4,11 @@ import { FlightList } from './flights/list.tsx'
 import { useLoad } from './hooks.ts'
 import { Inbox } from './inbox.tsx'
 import { href, type Place, usePlace } from './router.ts'
-import { useSession } from './session.ts'
-import { Settings } from './settings/view.tsx'
-import { Spend } from './spend.tsx'
+import { useMay, useSession } from './session.ts'
 import { applyTheme, storedTheme, THEMES, type Theme } from './theme.ts'
 import { Brand, Icon, type IconName } from './ui/icon.tsx'
 import { Empty, Failure, Loading, Notice } from './ui/states.tsx'
+import { useScrollMemory } from './use-scroll-memory.ts'
 
 type View = FunctionComponent<Place>
 
@@ -22,11 +21,11 @@ const VIEWS = new Map<string, () => Promise<View>>([
   ['trials', async () => (await import('./trials/list.tsx')).TrialList],
   ['trials/', async () => (await import('./trials/view.tsx')).TrialView],
   ['new-trial', async () => (await import('./trials/new.tsx')).NewTrial],
-  ['spend', async () => Spend],
+  ['spend', async () => (await import('./spend/view.tsx')).Spend],
   ['topologies', async () => (await import('./topologies/list.tsx')).TopologyList],
   ['topologies/', async () => (await import('./topologies/view.tsx')).TopologyView],
   ['new-topology', async () => (await import('./topologies/new.tsx')).NewTopology],
-  ['settings/', async () => Settings],
+  ['settings/', async () => (await import('./settings/view.tsx')).Settings],
 ])
 
 const NAV: [section: IconName, label: string, id?: string][] = [
@@ -94,13 +93,13 @@ export function Shell(): VNode {
   const main = useRef<HTMLElement>(null)
   const page = `${place.section}/${place.id}`
   const current = SECTIONS.get(place.section) ?? place.section
-  const { value: waits, reload } = useLoad((client) => client.waits(), [], 5000)
+  // Those who decide are told how much waits for them, and the others how much waits at all.
+  const decidable = useMay('decide') || undefined
+  const { value: waits, reload } = useLoad((client) => client.waits({ decidable }), [], 5000)
   const waiting = waits?.items.length ? `${waits.items.length}${waits.nextCursor ? '+' : ''}` : ''
   useEffect(reload, [current])
-  useLayoutEffect(() => {
-    scrollTo(0, 0)
-    main.current?.focus({ preventScroll: true })
-  }, [page])
+  useScrollMemory(page, place)
+  useLayoutEffect(() => main.current?.focus({ preventScroll: true }), [page])
   return (
     <div class="shell">
       <header class="rail">

@@ -91,7 +91,7 @@ describe('a flight', () => {
     await button(page, 'Preview').click()
     const request = { task: scene.task, topologyId: 'debate-v1' }
     const most = (await rig.client.dryRun(request)).costCeilingUsd?.toFixed(2)
-    await textOf(region(page, 'Preview')).toContain(`tools$${most}Cost ceilingnone`)
+    await textOf(region(page, 'Preview')).toContain(`Estimate$${most}Cost ceilingnone`)
     expect(scene.calls).toEqual([])
 
     await button(page, 'Launch').dblclick()
@@ -369,23 +369,6 @@ describe('the topology editor', () => {
       return [area.scrollHeight, area.previousElementSibling?.clientHeight]
     })
     expect(numbers).toBe(text)
-  })
-
-  it("neither overwrites somebody else's save nor loses the edit", async () => {
-    const id = await rig.save({ name: 'First', kind: 'solo', nodes: [node('one')] })
-    const page = await visit(`topologies/${id}`)
-    const yaml = field(page, 'Topology in YAML')
-    await yaml.fill((await yaml.inputValue()).replace('First', 'Mine'))
-    await rig.client.updateTopology(id, { ...(await rig.client.topology(id)), name: 'Theirs' })
-    await button(page, 'Save').click()
-    await textOf(page.getByRole('alert')).toContain('Somebody else has saved')
-    expect((await rig.client.topology(id)).name).toBe('Theirs')
-
-    await button(page, 'Save mine over theirs').click()
-    await headOf(page).toMatch(/Mine.*version 3/)
-    await page.getByRole('link', { name: /^v1/ }).click()
-    await button(page, 'Restore').click()
-    await headOf(page).toMatch(/First.*version 4/)
   })
 })
 

@@ -65,7 +65,7 @@ test('an edit restores a topology that was archived meanwhile only when asked', 
   await editor.fill((await editor.inputValue()).replace(`name: ${id}`, 'name: Mine'))
   await rig.client.archiveTopology(id)
   await press(page, 'Save')
-  await alertOf(page).toContain('has archived this')
+  await alertOf(page).toContain('it was archived')
   await press(page, 'Restore it with my edit')
   await expect.poll(() => rig.client.topology(id)).toMatchObject({ name: 'Mine', archived: false })
 })

@@ -1,9 +1,11 @@
 import { LIMITS } from '../../contract/limits.ts'
+import { Problem } from '../../contract/problem.ts'
 import type { FlightRequest, Source, UltraRequest } from '../../contract/requests.ts'
 import type { Seat } from '../../contract/settings.ts'
 import {
   actorOf,
   type NodeDefinition,
+  type SourceMode,
   type StoredTopology,
   seatOf,
 } from '../../contract/topology.ts'
@@ -16,10 +18,12 @@ import { bindingsOf, type SeatValues } from './seats.tsx'
 /** The launch form, as typed. */
 export interface Order extends LengthValues {
   task: string
-  sources: Source[]
   seats: SeatValues
   model?: string
   tools?: string
+  rounds?: string
+  sourceMode?: string
+  schema?: string
   budgetUsd?: string
   squad?: string
   project?: string
@@ -27,17 +31,10 @@ export interface Order extends LengthValues {
   label?: string
 }
 
-export const BLANK_ORDER: Order = { task: '', sources: [], seats: new Map() }
+export const BLANK_ORDER: Order = { task: '', seats: new Map() }
 
-const [RESEARCH, REVIEW] = ['research-v1', 'ultra-review-v1']
-
-export const isUltraStage = (id: string): boolean => id === RESEARCH || id === REVIEW
-
-/** The topologies that an ultra plan joins to its planner. */
-export function ultraStages(order: Order): string[] {
-  const researches = order.sources.length > 0 || listOf(order.tools ?? '')
-  return researches ? [RESEARCH, REVIEW] : [REVIEW]
-}
+/** What an ultra plan may join to its planner. Only a dry run tells whether research will fly. */
+export const ULTRA_STAGES = ['research-v1', 'ultra-review-v1']
 
 /** The nodes whose seats a request may bind, those of used topologies too. A lock covers all that it uses. */
 function seatedIn(topology: StoredTopology, all: StoredTopology[], depth = 0): NodeDefinition[] {
@@ -71,15 +68,32 @@ export function seatsOf(
   )
 }
 
-export function requestOf(
+async function schemaOf(text?: string): Promise<FlightRequest['schema']> {
+  if (!text?.trim()) return undefined
+  // The YAML parser is large, and most launches have no schema.
+  const { parseSchema } = await import('../../client/schema-text.ts')
+  try {
+    return parseSchema(text)
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error
+    const faults = error.errors.map((fault) => ({ ...fault, path: `schema.${fault.path}` }))
+    throw Problem.of(error.code, faults)
+  }
+}
+
+/** What a flight and an ultra plan both take. */
+export async function requestOf(
   order: Order,
+  sources: Source[],
   open: SeatValues,
   defaultModel: string | null,
-): FlightRequest & UltraRequest {
+): Promise<FlightRequest & UltraRequest> {
   const seats = bindingsOf(order.seats, open)
   return {
     task: order.task,
-    sources: order.sources,
+    sources,
+    sourceMode: given(order.sourceMode) as SourceMode | undefined,
+    schema: await schemaOf(order.schema),
     seats,
     // The form shows the default in each blank seat, but the engine wants it said once one is bound.
     model: given(order.model) ?? (seats && defaultModel),

@@ -2,7 +2,7 @@ import type { VNode } from 'preact'
 import { plural } from '../../client/amounts.ts'
 import { describeCalls } from '../../client/nodes.ts'
 import type { StoredTopology } from '../../contract/topology.ts'
-import { isUltraStage } from './order.ts'
+import { ULTRA_STAGES } from './order.ts'
 
 export interface Choice {
   value: string
@@ -13,21 +13,22 @@ export interface Choice {
 
 export function choiceOf(topology: StoredTopology, value: string = topology.id): Choice {
   const { name, bestFor, description, kind, calls, costProfile } = topology
-  // A profile such as "Five planning calls" has given the count already.
-  const count = !/\bcalls?\b/.test(costProfile ?? '') && describeCalls(topology, calls)
-  const figures = [count, costProfile].filter(Boolean).join(' · ')
+  // A profile such as "Five planning calls" counts. It may be out of date in anything but a preset.
+  const isCount = /\bcalls?\b/.test(costProfile ?? '')
+  const count = describeCalls(topology, calls)
+  const figures = isCount ? [topology.preset ? costProfile : count] : [count, costProfile]
   return {
     value,
     name,
     note: bestFor ?? description ?? `${plural(topology.nodes.length, 'node')}, of kind ${kind}`,
-    figures,
+    figures: figures.filter(Boolean).join(' · '),
   }
 }
 
 /** The tenant's own, then the presets, then the stages of an ultra plan; the cheapest first. */
 export function ownFirst(one: StoredTopology, other: StoredTopology): number {
   const shelf = ({ preset, id }: StoredTopology): number =>
-    Number(preset) + Number(isUltraStage(id))
+    Number(preset) + Number(ULTRA_STAGES.includes(id))
   return shelf(one) - shelf(other) || one.calls - other.calls
 }
 

@@ -3,6 +3,7 @@ import { formatPath } from '../../contract/parse.ts'
 import type { Binding } from '../../contract/topology.ts'
 import { TextField } from '../ui/form.tsx'
 import { useSome } from '../ui/page.tsx'
+import { useProviderCheck } from '../ui/providers.ts'
 
 /** Text by seat name. */
 export type SeatValues = Map<string, string>
@@ -29,6 +30,7 @@ interface Props {
 
 export function SeatFields({ seats, values, onChange }: Props): VNode | null {
   const [shown, more] = useSome([...seats], 8)
+  const checkProviders = useProviderCheck()
   if (seats.size === 0) return null
   return (
     <fieldset class="stack">
@@ -42,6 +44,7 @@ export function SeatFields({ seats, values, onChange }: Props): VNode | null {
             label={name}
             path={formatPath(['seats', name])}
             placeholder={filler}
+            warning={checkProviders(values.get(name))}
             value={values.get(name)}
             onValue={(value) => onChange(new Map(values).set(name, value))}
           />

@@ -5,11 +5,14 @@ import { Finder, type Tree } from '../../files/finder.ts'
 import type { IgnoreFiles } from '../../files/ignore-rules.ts'
 import type { LeftOut } from '../../files/kinds.ts'
 import { type Candidate, checkListed, type Selection, select } from '../../files/selection.ts'
-import { byteLength } from '../../util/text.ts'
+import { byteLength, messageOf } from '../../util/text.ts'
 
 /** A file or a folder that the browser was given. A dropped folder is listed only when asked. */
 export type Item =
   { name: string; file(): Promise<File> } | { name: string; children(): Promise<Item[]> }
+
+/** The folder that a path came with, or the path itself for a file that came alone. */
+export const originOf = (path: string): string => path.replace(/\/.*/s, '/')
 
 /** From a file input, which gives a folder as a flat list of all that is in it. */
 export function chosenItems(files: File[]): Item[] {
@@ -96,22 +99,47 @@ async function namedSource(file: File): Promise<Source> {
   throw new Error(`${file.name} is too large: a source is limited to ${formatBytes(limit)}.`)
 }
 
-/** `sources` with the items added. A file or folder that is given again replaces what it gave before. */
+/** `index.ts` becomes `index (2).ts`. A browser does not say which folder a chosen file is from. */
+function freeName(name: string, isTaken: (name: string) => boolean): string {
+  let free = name
+  for (let nth = 2; isTaken(free); nth++) free = name.replace(/(?<=.)(\.[^.]*)?$/s, ` (${nth})$1`)
+  return free
+}
+
+export interface Added extends Selection {
+  /** Why each file that was chosen by itself, and cannot be a source, is not one. */
+  refused: string[]
+}
+
+/**
+ * `sources` with the items added. A folder that is given again replaces what it gave before. A file
+ * that only shares its name with another is kept beside it.
+ */
 export async function withItems(
   sources: Source[],
   items: Item[],
   onRead: (path: string) => void,
-): Promise<Selection> {
-  const named: Source[] = []
+): Promise<Added> {
+  const texts = new Map(sources.map(({ id, text }) => [id, text]))
+  const folders = new Set<string>()
+  const refused: string[] = []
   const candidates: Candidate[] = []
   const passedOver: LeftOut[] = []
   for (const item of items) {
     if ('file' in item) {
-      named.push(await namedSource(await item.file()))
+      try {
+        const { id, text } = await namedSource(await item.file())
+        const isAnother = (name: string): boolean => (texts.get(name) ?? text) !== text
+        texts.set(freeName(id, isAnother), text)
+      } catch (error) {
+        refused.push(messageOf(error))
+      }
       continue
     }
-    const tree = treeOf(item)
-    for await (const { path, kind, reason } of new Finder(tree).walk(item.name)) {
+    const name = freeName(item.name, (one) => folders.has(`${one}/`))
+    folders.add(`${name}/`)
+    const tree = treeOf({ ...item, name })
+    for await (const { path, kind, reason } of new Finder(tree).walk(name)) {
       if (reason) {
         passedOver.push({ file: kind === 'folder' ? `${path}/` : path, reason })
         continue
@@ -131,8 +159,9 @@ export async function withItems(
       checkListed(candidates)
     }
   }
-  const names = new Set(items.map(({ name }) => name))
-  const kept = sources.filter(({ id }) => !names.has(id.split('/')[0] ?? ''))
-  const selection = await select(candidates, [...kept, ...named])
-  return { ...selection, leftOut: [...passedOver, ...selection.leftOut] }
+  const kept = Array.from(texts, ([id, text]) => ({ id, text })).filter(
+    ({ id }) => !folders.has(originOf(id)),
+  )
+  const selection = await select(candidates, kept)
+  return { ...selection, refused, leftOut: [...passedOver, ...selection.leftOut] }
 }

@@ -9,8 +9,8 @@ import { useAction } from '../hooks.ts'
 import { Field } from '../ui/form.tsx'
 import { Icon } from '../ui/icon.tsx'
 import { Fold, useSome } from '../ui/page.tsx'
-import { Failure } from '../ui/states.tsx'
-import { chosenItems, droppedItem, type Item, withItems } from './sources-tree.ts'
+import { Failure, Notice } from '../ui/states.tsx'
+import { chosenItems, droppedItem, type Item, originOf, withItems } from './sources-tree.ts'
 
 const STEP = 20
 
@@ -18,9 +18,6 @@ interface Props {
   sources: Source[]
   onChange(all: Source[]): void
 }
-
-/** The folder that a path came with, or the path itself for a file that came alone. */
-const originOf = (path: string): string => path.replace(/\/.*/s, '/')
 
 function Chip(props: { name: string; detail: string; onRemove(): void }): VNode {
   return (
@@ -100,10 +97,23 @@ function Omissions({ reason, files }: { reason: string; files: string[] }): VNod
   )
 }
 
+function Refused({ messages }: { messages: string[] }): VNode {
+  const [shown, more] = useSome(messages, STEP / 4)
+  return (
+    <Notice tone="bad">
+      {shown.map((message, at) => (
+        <p key={at}>{message}</p>
+      ))}
+      {more}
+    </Notice>
+  )
+}
+
 export function Sources(props: Props): VNode {
   const { sources } = props
   const { run, busy, error } = useAction()
   const [leftOut, setLeftOut] = useState<LeftOut[]>([])
+  const [refused, setRefused] = useState<string[]>([])
   const [progress, setProgress] = useState(0)
   const [isOver, setOver] = useState(false)
   // Reading takes a while, and an older `onChange` would undo what was typed meanwhile.
@@ -119,6 +129,7 @@ export function Sources(props: Props): VNode {
     run(async () => {
       const read = new Set<string>()
       setProgress(0)
+      setRefused([])
       const selection = await withItems(sources, items, (path) => {
         if (read.add(path).size % 250 === 0) setProgress(read.size)
       })
@@ -126,8 +137,10 @@ export function Sources(props: Props): VNode {
       const others = leftOut.filter(({ file }) => !folders.includes(originOf(file)))
       setLeftOut([...others, ...selection.leftOut])
       latest.current.onChange(selection.sources)
-      const empty = folders.find((name) => !selection.sources.some(({ id }) => id.startsWith(name)))
-      if (empty) throw new Error(`${empty} gives no source.`)
+      const empty = folders.filter(
+        (name) => !selection.sources.some(({ id }) => id.startsWith(name)),
+      )
+      setRefused([...selection.refused, ...empty.map((name) => `${name} gives no source.`)])
     })
   const choose = ({ currentTarget: input }: { currentTarget: HTMLInputElement }): void => {
     const files = Array.from(input.files ?? [])
@@ -146,6 +159,7 @@ export function Sources(props: Props): VNode {
     if (busy) return
     const origins = new Set(rest.map(({ id }) => originOf(id)))
     setLeftOut(leftOut.filter(({ file }) => origins.has(originOf(file))))
+    setRefused([])
     props.onChange(rest)
   }
   const omissions = useMemo(() => byReason(leftOut), [leftOut])
@@ -169,6 +183,7 @@ export function Sources(props: Props): VNode {
       </div>
       {busy && <p role="status">Reading the files… {progress > 0 && count(progress)}</p>}
       <Failure error={error} />
+      {refused.length > 0 && <Refused messages={refused} />}
       {sources.length > 0 && <Origins sources={sources} onChange={change} />}
       {sources.some(({ id }) => id.includes('/')) && (
         <Fold summary={`${plural(sources.length, 'file')} to send`}>

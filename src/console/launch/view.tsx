@@ -1,27 +1,29 @@
 import type { VNode } from 'preact'
-import { useMemo, useState } from 'preact/hooks'
+import { useState } from 'preact/hooks'
 import type { DryRun } from '../../contract/flight.ts'
 import { everyPage } from '../../contract/paging.ts'
 import { Planner, plannerId } from '../../contract/requests.ts'
 import type { Seat } from '../../contract/settings.ts'
 import type { StoredTopology } from '../../contract/topology.ts'
-import { randomHex } from '../../util/hash.ts'
-import { useDraft } from '../drafts.ts'
-import { given } from '../format.ts'
+import { given, numberOf } from '../format.ts'
 import { TopologyGraph } from '../graph/topology-graph.tsx'
 import { useAction, useLoad } from '../hooks.ts'
 import { go, href, type Params, type Place, withParams } from '../router.ts'
 import { useMay, useSession } from '../session.ts'
 import { Simulated } from '../ui/badge.tsx'
+import { OwnCaps } from '../ui/cap-meter.tsx'
+import { DraftNotice } from '../ui/draft-notice.tsx'
 import { binder, Form, TextField } from '../ui/form.tsx'
 import { Icon } from '../ui/icon.tsx'
 import { PageHead, Tabs } from '../ui/page.tsx'
 import { Await, Failure, Needs } from '../ui/states.tsx'
 import { Options } from './options.tsx'
-import { BLANK_ORDER, requestOf, seatsOf, ultraStages } from './order.ts'
+import { requestOf, seatsOf, ULTRA_STAGES } from './order.ts'
 import { type Choice, choiceOf, ownFirst, Picker } from './picker.tsx'
+import { loadPinned } from './pinned.ts'
 import { Preview } from './preview.tsx'
 import { Sources } from './sources.tsx'
+import { useOrder } from './use-order.ts'
 
 const BY_ROUTE: Choice = {
   value: '',
@@ -31,50 +33,56 @@ const BY_ROUTE: Choice = {
 }
 
 interface Props {
-  topologies: StoredTopology[]
+  listed: StoredTopology[]
   stored: Seat[]
   params: Params
 }
 
-function LaunchForm({ topologies, stored, params }: Props): VNode {
+function LaunchForm({ listed, stored, params }: Props): VNode {
   const { me } = useSession()
-  const [order, setOrder, { discard }] = useDraft('launch', BLANK_ORDER)
+  const { order, setOrder, sources, setSources, draft } = useOrder(params)
   const { run, busy, error } = useAction()
   const planner = Planner.safeParse(params.ultra).data
   const topologyId = planner ? plannerId(planner) : params.topology
-  // One key for each state of the form: pressing Launch again after a lost answer pays nothing.
-  const idempotencyKey = useMemo(() => randomHex(16), [order, planner, topologyId])
   const [preview, setPreview] = useState<{ of: string; plan: DryRun }>()
 
+  const pinned = useLoad((client) => loadPinned(client, topologyId, listed), [topologyId])
+  const topologies = [...listed, ...(pinned.value ?? [])]
   const named = (id?: string): StoredTopology[] => topologies.filter((one) => one.id === id)
-  const stages = [topologyId, ...(planner ? ultraStages(order) : [])].flatMap(named)
-  const [topology] = stages
+  const [topology] = named(topologyId)
+  const stages = [topologyId, ...(planner ? ULTRA_STAGES : [])].flatMap(named)
   const seats = seatsOf(stages, topologies, stored, given(order.model) ?? me.defaultModel)
   const choices = planner
     ? Planner.options.flatMap((name) => named(plannerId(name)).map((one) => choiceOf(one, name)))
-    : [BY_ROUTE, ...topologies.toSorted(ownFirst).map((one) => choiceOf(one))]
+    : [
+        BY_ROUTE,
+        ...[...new Set([...listed, ...named(topologyId)])]
+          .sort(ownFirst)
+          .map((one) => choiceOf(one)),
+      ]
   const bind = binder(order, setOrder)
 
   const submit = (button?: string): Promise<void> =>
     run(async (client) => {
-      const request = requestOf(order, seats, me.defaultModel)
+      const request = await requestOf(order, sources, seats, me.defaultModel)
       const [ultra, plain] = [
         { ...request, topology: planner },
-        { ...request, topologyId },
+        { ...request, topologyId, rounds: numberOf(order.rounds) },
       ]
       if (button === 'preview') {
         const plan = await (planner ? client.dryRunUltra(ultra) : client.dryRun(plain))
-        return setPreview({ of: idempotencyKey, plan })
+        return setPreview({ of: draft.revision, plan })
       }
-      const options = { idempotencyKey }
+      const options = { idempotencyKey: draft.revision }
       const { id } = await (planner ? client.ultra(ultra, options) : client.launch(plain, options))
-      discard()
+      draft.discard()
       go(href('flights', id))
     })
 
   return (
     <Form class="launch" error={error} onSubmit={submit}>
       <div class="stack">
+        <DraftNotice of={draft} />
         <div class="card">
           <TextField
             label="Task"
@@ -83,10 +91,7 @@ function LaunchForm({ topologies, stored, params }: Props): VNode {
             placeholder="What should the agents do?"
             {...bind('task')}
           />
-          <Sources
-            sources={order.sources}
-            onChange={(sources) => setOrder({ ...order, sources })}
-          />
+          <Sources sources={sources} onChange={setSources} />
         </div>
         <Picker
           legend={planner ? 'How it is planned' : 'Topology'}
@@ -96,7 +101,7 @@ function LaunchForm({ topologies, stored, params }: Props): VNode {
             location.replace(withParams({ [planner ? 'ultra' : 'topology']: value }))
           }
         />
-        <Options {...{ order, setOrder, seats }} />
+        <Options {...{ order, setOrder, seats, topology }} isUltra={planner !== undefined} />
       </div>
       <div class="card summary">
         <header>
@@ -105,7 +110,7 @@ function LaunchForm({ topologies, stored, params }: Props): VNode {
         </header>
         <p class="muted">
           {planner
-            ? 'Research on your sources comes first, then this planning, then two independent judges.'
+            ? 'Research, if there is something to research; then this planning; then two independent judges. Preview shows which will fly.'
             : (topology?.description ?? (!topologyId && BY_ROUTE.note))}
         </p>
         <div class="row">
@@ -118,7 +123,8 @@ function LaunchForm({ topologies, stored, params }: Props): VNode {
           </button>
         </div>
         <Failure error={error} />
-        {preview?.of === idempotencyKey ? (
+        <OwnCaps />
+        {preview?.of === draft.revision ? (
           <Preview plan={preview.plan} />
         ) : (
           topology && <TopologyGraph topology={topology} />
@@ -148,7 +154,7 @@ export function Launch({ params }: Place): VNode {
       />
       {useMay('fly') ? (
         <Await of={setup}>
-          {([topologies, stored]) => <LaunchForm {...{ topologies, stored, params }} />}
+          {([listed, stored]) => <LaunchForm {...{ listed, stored, params }} />}
         </Await>
       ) : (
         <Needs scope="fly" to="launch a flight" />

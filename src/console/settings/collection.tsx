@@ -3,14 +3,17 @@ import { useState } from 'preact/hooks'
 import type { FlightClient, RemoveOptions, SaveOptions } from '../../client/client.ts'
 import type { Page, PageQuery } from '../../contract/fields.ts'
 import { everyPage } from '../../contract/paging.ts'
+import { useDraft } from '../drafts.ts'
 import { useLoad } from '../hooks.ts'
 import { useMay } from '../session.ts'
 import { Conflict, isConflict } from '../ui/conflict.tsx'
 import { Dialog, Opener } from '../ui/dialog.tsx'
+import { faultAt } from '../ui/faults.ts'
 import { type Bound, binder, TextField } from '../ui/form.tsx'
-import { Facts, Table } from '../ui/page.tsx'
+import { Facts } from '../ui/page.tsx'
 import { Remove } from '../ui/remove.tsx'
-import { Await, Empty } from '../ui/states.tsx'
+import { Await } from '../ui/states.tsx'
+import { About, type SettingRow, SettingTable } from './section.tsx'
 
 type Values = Record<string, string | undefined>
 
@@ -25,7 +28,7 @@ export interface Kind<T> {
   /** An item as the text of its form, with its `name`. */
   valuesOf(item: T): Values & { name: string }
   cells(values: Values): ComponentChildren[]
-  fields(bind: (name: string) => Bound): VNode
+  Fields(props: { bind(name: string): Bound }): VNode
   save(
     client: FlightClient,
     name: string,
@@ -39,7 +42,6 @@ interface EditProps<T> {
   kind: Kind<T>
   /** Null for a new one. */
   item: T | null
-  reload(): void
   onClose(): void
 }
 
@@ -58,40 +60,36 @@ function Theirs<T>({ kind, item }: Pick<EditProps<T>, 'kind' | 'item'>): VNode {
   )
 }
 
-function Edit<T>({ kind, item, reload, onClose }: EditProps<T>): VNode {
-  // The list may be loaded again under the open form, which must still guard what it began from.
-  const [read] = useState(item)
-  const start: Values = read ? kind.valuesOf(read) : {}
-  const [values, setValues] = useState(start)
+function Edit<T>({ kind, item, onClose }: EditProps<T>): VNode {
+  // The draft holds what it began from, however long ago, and that guards its save.
+  const [start] = useState({ read: item, values: (item ? kind.valuesOf(item) : {}) as Values })
+  const [{ read, values }, keep, draft] = useDraft(`${kind.noun} ${start.values.name ?? ''}`, start)
   // What a refused save found in its way. It is on screen, so the next save may replace it.
   const [theirs, setTheirs] = useState<T | null>()
-  const bind = binder(values, setValues)
+  const bind = binder(values, (next) => keep({ read, values: next }))
   const act = async (client: FlightClient): Promise<void> => {
     const name = values.name?.trim()
-    if (!name) throw new Error('A name cannot be blank.')
+    if (!name) throw faultAt('name', 'A name cannot be blank.')
     try {
       await kind.save(client, name, values, { ifUnchanged: theirs === undefined ? read : theirs })
     } catch (error) {
       if (!isConflict(error)) throw error
-      if (!item) throw new Error(`There is already a ${kind.noun} named ${name}.`)
+      if (!item) throw faultAt('name', `There is already a ${kind.noun} named ${name}.`)
       const all = await loadAll(client, kind)
       setTheirs(all.find((one) => kind.valuesOf(one).name === name) ?? null)
       throw new Error('Nothing was saved.')
     }
   }
-  const close = (): void => {
-    reload()
-    onClose()
-  }
   return (
     <Dialog
-      title={item ? `Edit ${start.name}` : `New ${kind.noun}`}
+      title={item ? `Edit ${start.values.name}` : `New ${kind.noun}`}
       verb={theirs === undefined ? 'Save' : 'Save mine over theirs'}
       act={act}
-      onClose={close}
+      draft={draft}
+      onClose={onClose}
     >
       {!item && <TextField label="Name" required {...bind('name')} />}
-      {kind.fields(bind)}
+      <kind.Fields bind={bind} />
       {theirs !== undefined && <Theirs kind={kind} item={theirs} />}
     </Dialog>
   )
@@ -101,59 +99,41 @@ export function Collection<T>({ kind }: { kind: Kind<T> }): VNode {
   const all = useLoad((client) => loadAll(client, kind), [])
   const { reload } = all
   const mayAdmin = useMay('admin')
-  const row = (item: T): VNode => {
+  const row = (item: T): SettingRow => {
     const values = kind.valuesOf(item)
     const { name } = values
-    return (
-      <tr key={name}>
-        <th>{name}</th>
-        {kind.cells(values).map((cell, at) => (
-          <td key={at} data-label={kind.head[at]}>
-            {cell || null}
-          </td>
-        ))}
-        <td>
-          {mayAdmin && (
-            <div class="row end">
-              <Opener label="Edit">
-                {(onClose) => <Edit {...{ kind, item, reload, onClose }} />}
-              </Opener>
-              <Remove
-                label="Delete"
-                name={name}
-                reload={reload}
-                act={(client, force) =>
-                  kind.remove(client, name, { ifUnchanged: item, force }).then(reload)
-                }
-              >
-                {kind.loss}
-              </Remove>
-            </div>
-          )}
-        </td>
-      </tr>
+    const actions = mayAdmin && (
+      <>
+        <Opener label="Edit" onClosed={reload}>
+          {(onClose) => <Edit {...{ kind, item, onClose }} />}
+        </Opener>
+        <Remove
+          label="Delete"
+          name={name}
+          reload={reload}
+          act={(client, force) =>
+            kind.remove(client, name, { ifUnchanged: item, force }).then(reload)
+          }
+        >
+          {kind.loss}
+        </Remove>
+      </>
     )
+    return { key: name, name, cells: kind.cells(values), actions }
   }
   return (
     <>
-      <div class="row spread">
-        <p class="muted">{kind.about}</p>
+      <About text={kind.about}>
         {mayAdmin && (
-          <Opener class="primary" label={`New ${kind.noun}`}>
-            {(onClose) => <Edit {...{ kind, reload, onClose }} item={null} />}
+          <Opener class="primary" label={`New ${kind.noun}`} onClosed={reload}>
+            {(onClose) => <Edit {...{ kind, onClose }} item={null} />}
           </Opener>
         )}
-      </div>
+      </About>
       <Await of={all}>
-        {(rows) =>
-          rows.length === 0 ? (
-            <Empty icon="settings" title={`No ${kind.noun}s yet`} />
-          ) : (
-            <Table class="settings" head={['Name', ...kind.head, '']}>
-              {rows.map(row)}
-            </Table>
-          )
-        }
+        {(items) => (
+          <SettingTable noun={kind.noun} head={['Name', ...kind.head]} rows={items.map(row)} />
+        )}
       </Await>
     </>
   )

@@ -1,20 +1,59 @@
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
+import { settingEtag } from '../../contract/etags.ts'
 import { everyPage } from '../../contract/paging.ts'
 import type { Route } from '../../contract/settings.ts'
+import { randomHex } from '../../util/hash.ts'
 import { useDraft } from '../drafts.ts'
 import { useAction, useLoad } from '../hooks.ts'
 import { useMay } from '../session.ts'
 import { Conflict, isConflict } from '../ui/conflict.tsx'
-import { binder, Form, SelectField } from '../ui/form.tsx'
+import { DraftNotice } from '../ui/draft-notice.tsx'
+import { binder, FieldGroup, Form, SelectField } from '../ui/form.tsx'
 import { Icon } from '../ui/icon.tsx'
 import { Await, Empty, Failure, Notice } from '../ui/states.tsx'
 import { TagFields, tagsOf } from '../ui/tag-fields.tsx'
+import { About } from './section.tsx'
+
+/** A row keeps its `key` while others are removed, and so keeps its fault. */
+interface Row {
+  key: string
+  route: Route
+}
 
 /** An edit remembers the table that it began on, however long ago, and that guards its save. */
 interface Edit {
-  routes: Route[]
+  rows: Row[]
   base: Route[]
+}
+
+interface RowProps {
+  route: Route
+  at: number
+  topologyIds: string[]
+  onChange(route: Route): void
+  onRemove(): void
+}
+
+function RouteRow({ route, at, topologyIds, onChange, onRemove }: RowProps): VNode {
+  const bind = binder(route, onChange, `items[${at}].`)
+  return (
+    <FieldGroup class="card route" label={`Route ${at + 1}`} path={`items[${at}]`}>
+      <div class="fields">
+        <TagFields bind={bind} blank="Any" />
+        <SelectField
+          label="Flies on"
+          required
+          blank="Choose…"
+          options={topologyIds}
+          {...bind('topologyId')}
+        />
+      </div>
+      <button type="button" class="quiet" title={`Remove route ${at + 1}`} onClick={onRemove}>
+        <Icon name="close" />
+      </button>
+    </FieldGroup>
+  )
 }
 
 function describe({ topologyId, ...tags }: Route): string {
@@ -24,45 +63,50 @@ function describe({ topologyId, ...tags }: Route): string {
 
 function RouteList({ loaded, topologyIds }: { loaded: Route[]; topologyIds: string[] }): VNode {
   const [saved, setSaved] = useState(loaded)
-  const [edited, setEdit, { discard }] = useDraft<Edit | null>('routes', null)
-  const [theirs, setTheirs] = useState<Route[]>()
+  const [edited, setEdit, draft] = useDraft<Edit | null>('routes', null)
   const [justSaved, setJustSaved] = useState(false)
-  const { routes, base } = edited ?? { routes: saved, base: saved }
-  const setRoutes = (next: Route[]): void => setEdit({ routes: next, base })
+  const { rows, base } = edited ?? {
+    rows: saved.map((route, at) => ({ key: `${at}`, route })),
+    base: saved,
+  }
+  const theirs = settingEtag(base) !== settingEtag(saved) && saved
+  const setRows = (next: Row[]): void => setEdit({ rows: next, base })
+  const add = (): void => setRows([...rows, { key: randomHex(8), route: { topologyId: '' } }])
   const show = (stored: Route[], isOurs: boolean): void => {
     setSaved(stored)
     setJustSaved(isOurs)
-    setTheirs(undefined)
-    discard()
+    draft.discard()
   }
   const { run, busy, error } = useAction()
   const mayAdmin = useMay('admin')
   const save = (ifUnchanged: Route[]): Promise<void> =>
     run(async (client) => {
-      const items = routes.map((route) => ({ ...tagsOf(route), topologyId: route.topologyId }))
+      const items = rows.map(({ route }) => ({ ...tagsOf(route), topologyId: route.topologyId }))
       try {
         show((await client.putRoutes(items, { ifUnchanged })).items, true)
       } catch (refusal) {
         if (!isConflict(refusal)) throw refusal
-        setTheirs((await client.routes()).items)
+        setSaved((await client.routes()).items)
       }
     })
   return (
     <Form error={error} onSubmit={() => save(base)}>
       <fieldset class="stack" disabled={!mayAdmin}>
-        <div class="row spread">
-          <p class="muted">
-            A flight that names no topology takes the matching route with the most conditions.
-          </p>
+        <About text="A flight that names no topology takes the matching route with the most conditions.">
           <div class="row">
-            <button type="button" onClick={() => setRoutes([...routes, { topologyId: '' }])}>
+            {edited && (
+              <button type="button" onClick={draft.discard}>
+                Discard
+              </button>
+            )}
+            <button type="button" onClick={add}>
               Add a route
             </button>
-            <button type="submit" class="primary" disabled={busy || !edited}>
+            <button type="submit" class="primary" disabled={busy || !edited || !!theirs}>
               Save routes
             </button>
           </div>
-        </div>
+        </About>
         <Failure error={error} />
         {theirs && (
           <Conflict title="The routes have been changed since you began">
@@ -83,37 +127,21 @@ function RouteList({ loaded, topologyIds }: { loaded: Route[]; topologyIds: stri
             </div>
           </Conflict>
         )}
+        <DraftNotice of={draft} />
         {!edited && justSaved && <Notice tone="good" title="The routes are saved" />}
-        {routes.length === 0 && (
+        {rows.length === 0 && (
           <Empty icon="fork" title="No routes yet">
             <p>Until there is one, such a flight flies solo.</p>
           </Empty>
         )}
-        {routes.map((route, at) => {
-          const bind = binder(route, (next) => setRoutes(routes.with(at, next)), `items[${at}].`)
-          return (
-            <div key={at} class="card route">
-              <div class="fields">
-                <TagFields bind={bind} blank="Any" />
-                <SelectField
-                  label="Flies on"
-                  required
-                  blank="Choose…"
-                  options={topologyIds}
-                  {...bind('topologyId')}
-                />
-              </div>
-              <button
-                type="button"
-                class="quiet"
-                title={`Remove route ${at + 1}`}
-                onClick={() => setRoutes(routes.toSpliced(at, 1))}
-              >
-                <Icon name="close" />
-              </button>
-            </div>
-          )
-        })}
+        {rows.map(({ key, route }, at) => (
+          <RouteRow
+            key={key}
+            {...{ route, at, topologyIds }}
+            onChange={(next) => setRows(rows.with(at, { key, route: next }))}
+            onRemove={() => setRows(rows.toSpliced(at, 1))}
+          />
+        ))}
       </fieldset>
     </Form>
   )

@@ -1,16 +1,61 @@
 import type { VNode } from 'preact'
 import type { Seat } from '../../contract/settings.ts'
-import { clip } from '../../util/text.ts'
 import { given, listOf, numberOf } from '../format.ts'
-import { TextField } from '../ui/form.tsx'
+import { type Bound, TextField } from '../ui/form.tsx'
 import { LengthFields, lengthsOf } from '../ui/length-fields.tsx'
+import { useProviderCheck } from '../ui/providers.ts'
 import { Collection, type Kind } from './collection.tsx'
+import { LongText } from './long-text.tsx'
+
+/** A seat may be saved before its provider is set up, so a misspelt one is warned of and not refused. */
+function Models({ names }: { names: string }): VNode {
+  const warning = useProviderCheck()(...names.split(','))
+  return (
+    <>
+      {names}
+      {warning && <small class="warning">{warning}</small>}
+    </>
+  )
+}
+
+function Fields({ bind }: { bind(name: string): Bound }): VNode {
+  const checkProviders = useProviderCheck()
+  const warningFor = (name: string): string | undefined =>
+    checkProviders(...(bind(name).value ?? '').split(','))
+  return (
+    <>
+      <div class="fields">
+        <TextField
+          label="Model"
+          placeholder="provider/model"
+          warning={warningFor('model')}
+          {...bind('model')}
+        />
+        <TextField label="Agent" hint="Run by a runner" {...bind('agent')} />
+        <TextField label="Temperature" type="number" {...bind('temperature')} />
+        <LengthFields bind={bind} />
+      </div>
+      <TextField
+        label="Fallbacks"
+        hint="Models to try in order, with commas"
+        warning={warningFor('fallbacks')}
+        {...bind('fallbacks')}
+      />
+      <TextField
+        label="Instructions"
+        rows={4}
+        hint="Sent as the system message"
+        {...bind('instructions')}
+      />
+    </>
+  )
+}
 
 const SEAT: Kind<Seat> = {
   noun: 'seat',
   about: 'A seat names the model or agent behind a role, such as architect, in every topology.',
   loss: 'New flights will fill this seat from their request, or with the default model.',
-  head: ['Model', 'Agent', 'Fallbacks', 'Temperature', 'Instructions'],
+  head: ['Model', 'Agent', 'Fallbacks', 'Temperature', 'Effort', 'Instructions'],
   list: (client, page) => client.seats(page),
   valuesOf: (seat) => ({
     name: seat.name,
@@ -22,34 +67,15 @@ const SEAT: Kind<Seat> = {
     maxOutputTokens: seat.maxOutputTokens?.toString(),
     instructions: seat.instructions ?? '',
   }),
-  cells: ({ model, agent, fallbacks, temperature, instructions = '' }) => [
-    model,
+  cells: ({ model, agent, fallbacks, temperature, effort, instructions }) => [
+    model && <Models key="model" names={model} />,
     agent,
-    fallbacks,
+    fallbacks && <Models key="fallbacks" names={fallbacks} />,
     temperature,
-    clip(instructions, 60),
+    effort,
+    instructions && <LongText key="instructions" text={instructions} />,
   ],
-  fields: (bind) => (
-    <>
-      <div class="fields">
-        <TextField label="Model" placeholder="provider/model" {...bind('model')} />
-        <TextField label="Agent" hint="Run by a runner" {...bind('agent')} />
-        <TextField label="Temperature" type="number" {...bind('temperature')} />
-        <LengthFields bind={bind} />
-      </div>
-      <TextField
-        label="Fallbacks"
-        hint="Models to try in order, with commas"
-        {...bind('fallbacks')}
-      />
-      <TextField
-        label="Instructions"
-        rows={4}
-        hint="Sent as the system message"
-        {...bind('instructions')}
-      />
-    </>
-  ),
+  Fields,
   save: (
     client,
     name,

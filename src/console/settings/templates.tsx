@@ -1,8 +1,8 @@
 import type { VNode } from 'preact'
 import type { Template } from '../../contract/settings.ts'
-import { clip } from '../../util/text.ts'
 import { TextField } from '../ui/form.tsx'
 import { Collection, type Kind } from './collection.tsx'
+import { LongText } from './long-text.tsx'
 
 const TEMPLATE: Kind<Template> = {
   noun: 'template',
@@ -11,8 +11,8 @@ const TEMPLATE: Kind<Template> = {
   head: ['Text'],
   list: (client, page) => client.templates(page),
   valuesOf: ({ key, text }) => ({ name: key, text }),
-  cells: ({ text = '' }) => [clip(text, 160)],
-  fields: (bind) => (
+  cells: ({ text = '' }) => [<LongText key="text" text={text} />],
+  Fields: ({ bind }) => (
     <TextField
       label="Text"
       rows={10}

@@ -6,7 +6,7 @@ interface Props {
   text: string
   faults: Fault[]
   readOnly: boolean
-  onText(text: string): void
+  onText?(text: string): void
 }
 
 export function selectLine(area: HTMLTextAreaElement, line: number): void {
@@ -41,7 +41,7 @@ export function Code({ area, text, faults, readOnly, onText }: Props): VNode {
           autocapitalize="off"
           readOnly={readOnly}
           value={text}
-          onInput={(event) => onText(event.currentTarget.value)}
+          onInput={(event) => onText?.(event.currentTarget.value)}
         />
       </div>
     </div>

@@ -3,9 +3,10 @@ import { useRef } from 'preact/hooks'
 import { plural } from '../../client/amounts.ts'
 import { describeCalls } from '../../client/nodes.ts'
 import type { Fault } from '../../contract/problem.ts'
-import type { Topology } from '../../contract/topology.ts'
+import type { Topology, Validation } from '../../contract/topology.ts'
 import { TopologyGraph } from '../graph/topology-graph.tsx'
 import { useLoad, useSettled } from '../hooks.ts'
+import { describeQuorum } from '../launch/quorum.ts'
 import { useSome } from '../ui/page.tsx'
 import { Failure, Notice } from '../ui/states.tsx'
 import { faultInWords, faultsOf } from '../ui/wording.ts'
@@ -14,7 +15,7 @@ import { Code, selectLine } from './code.tsx'
 interface Props {
   text: string
   readOnly?: boolean
-  onText(text: string): void
+  onText?(text: string): void
   children?: ComponentChildren
 }
 
@@ -30,6 +31,11 @@ function Faults({ of, onLine }: { of: Fault[]; onLine(line: number): void }): VN
       {more}
     </Notice>
   )
+}
+
+function summaryOf({ topology, calls, rule }: Validation): string {
+  const parts = ['Valid', describeCalls(topology, calls, ' a flight'), describeQuorum(rule)]
+  return parts.filter(Boolean).join(' · ')
 }
 
 /** YAML beside its graph. The engine checks each pause in typing, so both agree with a save. */
@@ -54,12 +60,7 @@ export function Editor({ text, readOnly = false, onText, children }: Props): VNo
           ) : (
             <Failure error={error} />
           )}
-          {value && (
-            <Notice
-              tone="good"
-              title={`Valid · ${describeCalls(value.topology, value.calls, ' a flight')}`}
-            />
-          )}
+          {value && <Notice tone="good" title={summaryOf(value)} />}
         </div>
         {sound.current && (
           <div class={error ? 'stale' : undefined}>

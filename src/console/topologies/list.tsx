@@ -4,11 +4,12 @@ import type { StoredTopology } from '../../contract/topology.ts'
 import { useLoad } from '../hooks.ts'
 import { choiceOf, ownFirst } from '../launch/picker.tsx'
 import { href, type Place, withParams } from '../router.ts'
-import { useMay } from '../session.ts'
+import { useMay, useSession } from '../session.ts'
 import { Tag } from '../ui/badge.tsx'
 import { Icon } from '../ui/icon.tsx'
 import { PageHead, Tabs } from '../ui/page.tsx'
 import { Await, Empty } from '../ui/states.tsx'
+import { editName } from './edit.ts'
 
 export function TopologyTags({ topology }: { topology: StoredTopology }): VNode {
   return (
@@ -23,6 +24,7 @@ export function TopologyTags({ topology }: { topology: StoredTopology }): VNode 
 }
 
 function TopologyCards({ topologies }: { topologies: StoredTopology[] }): VNode {
+  const { drafts } = useSession()
   if (topologies.length === 0) {
     return (
       <Empty icon="topologies" title="There are none here">
@@ -38,6 +40,9 @@ function TopologyCards({ topologies }: { topologies: StoredTopology[] }): VNode 
           <a key={topology.id} class="choice" href={href('topologies', topology.id)}>
             <strong>{name}</strong>
             <TopologyTags topology={topology} />
+            {drafts.get(editName(topology.id)) && (
+              <span class="warning">You have an unsaved edit</span>
+            )}
             <span class="muted">{note}</span>
             <span class="mono">{figures}</span>
           </a>

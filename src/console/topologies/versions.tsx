@@ -5,7 +5,7 @@ import { useSome, When } from '../ui/page.tsx'
 
 interface Props {
   versions: StoredTopology[]
-  shown: StoredTopology
+  shown?: StoredTopology
 }
 
 export function Versions({ versions, shown }: Props): VNode {
@@ -13,14 +13,14 @@ export function Versions({ versions, shown }: Props): VNode {
   return (
     <nav class="card versions" aria-label="Versions">
       <h3>Versions</h3>
-      {some.map(({ id, version, name, updatedAt }) => (
+      {some.map(({ id, version, author, updatedAt }) => (
         <a
           key={version}
           href={href('topologies', id, { version: `${version}` })}
-          aria-current={version === shown.version}
+          aria-current={version === shown?.version}
         >
           <span class="mono">v{version}</span>
-          <span>{name}</span>
+          <span>{author && `by ${author}`}</span>
           <When at={updatedAt} />
         </a>
       ))}

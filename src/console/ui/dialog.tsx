@@ -59,18 +59,24 @@ export function Dialog(props: DialogProps & { onClose(): void }): VNode {
 interface OpenerProps {
   label: ComponentChildren
   class?: string
+  /** Called once the dialog has closed, whether or not it has done its work. */
+  onClosed?(): void
   children(onClose: () => void): VNode
 }
 
 /** A button that opens a dialog. */
-export function Opener({ label, children, ...rest }: OpenerProps): VNode {
+export function Opener({ label, onClosed, children, ...rest }: OpenerProps): VNode {
   const [open, setOpen] = useState(false)
+  const close = (): void => {
+    setOpen(false)
+    onClosed?.()
+  }
   return (
     <>
       <button type="button" {...rest} onClick={() => setOpen(true)}>
         {label}
       </button>
-      {open && children(() => setOpen(false))}
+      {open && children(close)}
     </>
   )
 }

@@ -9,8 +9,8 @@ interface FieldEntry {
 }
 
 interface PlacedFault extends Fault {
-  /** The id and label of the field that it stands by, if any. */
-  field?: { id: string; label: string }
+  /** The field that it stands by, if any. */
+  fieldId?: string
 }
 
 export interface FormFaults {
@@ -34,7 +34,7 @@ function isWithin(path: string, outer?: string): boolean {
 }
 
 /**
- * Gives each fault to a field once, when the refusal comes. A path such as `items[2]` means
+ * Gives each fault to its innermost field once, when the refusal comes. A path such as `items[2]` means
  * another row as soon as one is removed, so it is never read again.
  */
 export function useFormFaults(error: unknown): FormFaults {
@@ -42,8 +42,10 @@ export function useFormFaults(error: unknown): FormFaults {
   const placed = useMemo(
     () =>
       faultsOf(error).map((fault): PlacedFault => {
-        const [id, entry] = [...fields].find(([, { path }]) => isWithin(fault.path, path)) ?? []
-        return id && entry ? { ...fault, field: { id, label: entry.label } } : fault
+        const [[fieldId] = []] = [...fields]
+          .filter(([, { path }]) => isWithin(fault.path, path))
+          .sort(([, one], [, other]) => `${other.path}`.length - `${one.path}`.length)
+        return { ...fault, fieldId }
       }),
     [error],
   )
@@ -52,7 +54,7 @@ export function useFormFaults(error: unknown): FormFaults {
   const [cleared, setCleared] = useState<PlacedFault[]>([])
   const clear = (fieldId?: string): void =>
     setCleared((last) => {
-      const more = latest.current.filter((one) => one.field?.id === fieldId && !last.includes(one))
+      const more = latest.current.filter((one) => one.fieldId === fieldId && !last.includes(one))
       return more.length > 0 ? [...last, ...more] : last
     })
   return useMemo(
@@ -72,5 +74,5 @@ export function useFieldFaults(id: string, entry: FieldEntry): [Fault[], () => v
     },
     [],
   )
-  return [form?.open.filter(({ field }) => field?.id === id) ?? [], () => form?.clear(id)]
+  return [form?.open.filter(({ fieldId }) => fieldId === id) ?? [], () => form?.clear(id)]
 }

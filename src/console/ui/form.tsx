@@ -1,7 +1,7 @@
 import { type ComponentChildren, cloneElement, type VNode } from 'preact'
 import { useEffect, useId, useRef } from 'preact/hooks'
 import { FaultsContext, useFieldFaults, useFormFaults } from './faults.ts'
-import { inPageWords } from './wording.ts'
+import { noteOf } from './wording.ts'
 
 interface FormProps {
   class?: string
@@ -15,9 +15,9 @@ export function Form({ error, onSubmit, children, ...rest }: FormProps): VNode {
   const form = useRef<HTMLFormElement>(null)
   const faults = useFormFaults(error)
   useEffect(() => {
-    const refused = form.current?.querySelector<HTMLElement>('[aria-invalid=true]')
+    const refused = form.current?.querySelector<HTMLElement>('[aria-invalid=true], .refused')
     refused?.focus()
-    refused?.closest('.field')?.scrollIntoView({ block: 'nearest' })
+    refused?.parentElement?.scrollIntoView({ block: 'nearest' })
   }, [error])
   const submit = (event: SubmitEvent): void => {
     event.preventDefault()
@@ -33,21 +33,44 @@ export function Form({ error, onSubmit, children, ...rest }: FormProps): VNode {
 interface FieldProps {
   label: string
   hint?: string
+  /** What looks wrong and is still allowed. It takes the hint's place. */
+  warning?: string
   /** Its place in the request, such as `items[0].squad`. */
   path?: string
 }
 
-export function Field({ label, hint, path, children }: FieldProps & { children: VNode }): VNode {
+export function Field(props: FieldProps & { children: VNode }): VNode {
+  const { label, hint, warning, path, children } = props
   const id = useId()
   const [faults, clear] = useFieldFaults(id, { label, path })
-  const note = faults.map(({ message }) => inPageWords(message)).join(' ') || hint
+  const note = noteOf(faults, path) || warning || hint
   const marks = { id, 'aria-invalid': faults.length > 0 || undefined }
   return (
     <div class="field" onInput={clear}>
       <label for={id}>{label}</label>
       {cloneElement(children, { ...marks, 'aria-describedby': note && `${id}-note` })}
-      {note && <small id={`${id}-note`}>{note}</small>}
+      {note && (
+        <small id={`${id}-note`} class={warning && 'warning'}>
+          {note}
+        </small>
+      )}
     </div>
+  )
+}
+
+interface RowProps extends Pick<FieldProps, 'label' | 'path'> {
+  class?: string
+  children: ComponentChildren
+}
+
+/** Fields that belong together, with any fault that is theirs as a whole. */
+export function FieldGroup({ label, path, children, ...rest }: RowProps): VNode {
+  const [faults, clear] = useFieldFaults(useId(), { label, path })
+  return (
+    <fieldset {...rest} aria-label={label} onInput={clear}>
+      {children}
+      {faults.length > 0 && <small class="refused">{noteOf(faults, path)}</small>}
+    </fieldset>
   )
 }
 
@@ -79,17 +102,19 @@ interface TextProps extends ControlProps {
   readOnly?: boolean
   /** Makes it a text area. */
   rows?: number
-  type?: 'date' | 'number'
+  /** For a text area: it holds code. */
+  code?: boolean
+  type?: 'date' | 'number' | 'url'
 }
 
-export function TextField({ label, hint, path, value, onValue, ...props }: TextProps): VNode {
-  const { rows, type, ...rest } = props
+export function TextField({ label, hint, warning, path, ...props }: TextProps): VNode {
+  const { value, onValue, rows, code, type, ...rest } = props
   const onInput = (event: Event): void => onValue((event.currentTarget as HTMLInputElement).value)
   const shared = { ...rest, value: value ?? '', onInput }
   return (
-    <Field {...{ label, hint, path }}>
+    <Field {...{ label, hint, warning, path }}>
       {rows ? (
-        <textarea {...shared} rows={rows} />
+        <textarea {...shared} rows={rows} class={code ? 'mono' : undefined} spellcheck={!code} />
       ) : (
         <input
           {...shared}
@@ -105,12 +130,14 @@ export function TextField({ label, hint, path, value, onValue, ...props }: TextP
 
 interface SelectProps extends ControlProps {
   options: readonly string[]
+  /** What an option is called, where that is not its value. */
+  names?: Record<string, string>
   /** The name of choosing nothing. */
   blank?: string
 }
 
 export function SelectField(props: SelectProps): VNode {
-  const { label, hint, path, value, onValue, options, blank, required } = props
+  const { label, hint, path, value, onValue, options, names, blank, required } = props
   return (
     <Field {...{ label, hint, path }}>
       <select
@@ -121,7 +148,7 @@ export function SelectField(props: SelectProps): VNode {
         {blank && <option value="">{blank}</option>}
         {[...new Set([...options, ...(value ? [value] : [])])].map((option) => (
           <option key={option} value={option}>
-            {option}
+            {names?.[option] ?? option}
           </option>
         ))}
       </select>

@@ -79,7 +79,7 @@ interface TableProps {
 
 export function Table({ head, children, class: look }: TableProps): VNode {
   return (
-    <div class={`table ${look}`}>
+    <div class={`table ${look}`} tabIndex={look === 'numeric' ? 0 : undefined}>
       <table>
         <thead>
           <tr>

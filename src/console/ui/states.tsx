@@ -29,11 +29,13 @@ export function Failure({ error, retry }: { error: unknown; retry?(): void }): V
   const form = useContext(FaultsContext)
   const faults: FormFaults['open'] = form && form.error === error ? form.open : faultsOf(error)
   if (faults.length === 0) return null
-  const labels = new Set(faults.flatMap(({ field }) => field?.label ?? []))
+  const labels = new Set(
+    faults.flatMap(({ fieldId = '' }) => form?.fields.get(fieldId)?.label ?? []),
+  )
   return (
     <Notice tone="bad">
       {labels.size > 0 && <p>Check {[...labels].join(', ')}.</p>}
-      {faults.map((fault, at) => !fault.field && <p key={at}>{faultInWords(fault)}</p>)}
+      {faults.map((fault, at) => !fault.fieldId && <p key={at}>{faultInWords(fault)}</p>)}
       {retry && (
         <button type="button" onClick={retry}>
           Try again

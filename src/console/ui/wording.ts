@@ -8,13 +8,16 @@ const PHRASES: [api: string | RegExp, page: string][] = [
   ['Save one with PUT /v1/templates/KEY', 'Add one under Settings'],
   [/ With curl, .*/, ''],
   [', as in the address.', '. To have it under another id, copy it.'],
+  [/^items\[\d+\] is already/, 'An earlier one is already'],
+  ['A file holds one schema.', 'Give one schema.'],
+  ['Send null for no cap', 'Leave it blank for no cap'],
   ['Drop budgetUsd', 'Leave the budget blank'],
   ['budgetUsd', 'the budget'],
   [/Bind it in "seats".*/, 'Give it a model under Seats.'],
   ['Name one in "from", or rebind a seat.', 'Choose one to run again, or change a seat.'],
 ]
 
-export function inPageWords(message: string): string {
+function inPageWords(message: string): string {
   return PHRASES.reduce((text, [api, page]) => text.replace(api, page), message)
 }
 
@@ -29,9 +32,15 @@ function placeOf({ path, line }: Fault): string {
     .replace(/^./, (first) => first.toUpperCase())
 }
 
-/** For a fault that has no field to stand by. */
 export function faultInWords(fault: Fault): string {
   return [placeOf(fault), inPageWords(fault.message)].filter(Boolean).join(': ')
+}
+
+/** For the faults of the field at `path`. Each says where in the field it is, if that helps. */
+export function noteOf(faults: Fault[], path = ''): string {
+  const inner = (fault: Fault): string =>
+    fault.path.slice(path.length).replace(/^(\[\d+\])?\.?/, '')
+  return faults.map((fault) => faultInWords({ ...fault, path: inner(fault) })).join(' ')
 }
 
 /** Any failure as a list of faults. One that names no field has an empty path. */

@@ -9,8 +9,8 @@ const STATES: [Tone, string[]][] = [
   ['idle', ['pending', 'skipped', NOT_TAKEN, 'cancelled', 'aborted', 'unanswered']],
   ['live', ['running', 'tool_use']],
   ['wait', ['waiting', 'queued', 'throttled', 'overloaded', 'unreachable']],
-  ['good', ['landed', 'done', 'ok', 'approve', 'approved', 'accepted', 'saved']],
-  ['warn', ['reject', 'rejected']],
+  ['good', ['landed', 'done', 'ok', 'approve', 'approved', 'accepted', 'saved', 'delivered']],
+  ['warn', ['reject', 'rejected', 'retrying']],
   // Those of trials.
   ['idle', ['stopped', 'answered', 'tie', 'inconclusive']],
   ['good', ['finished', 'passed', 'win', 'better', 'equal']],

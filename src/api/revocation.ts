@@ -24,7 +24,7 @@ function watchKey(
     const isRevoked = await env.KEYS.getByName(tenant)
       .watch(authorization)
       .catch(() => false)
-    if (isRevoked) end(new Problem('unauthorized', 'This key has been revoked.'))
+    if (isRevoked) end(new Problem('unauthorized', 'This key has been revoked, or has expired.'))
     else if (!isStopped) timer = setTimeout(() => watch(left - 1), CHECK_MS)
   }
   timer = setTimeout(() => watch(MOST_WATCHES), CHECK_MS)

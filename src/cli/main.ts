@@ -12,8 +12,10 @@ import { addReceipts } from './commands/receipts.ts'
 import { addReview } from './commands/review.ts'
 import { addRunner } from './commands/runner.ts'
 import { addServe } from './commands/serve.ts'
+import { addTenants } from './commands/tenants.ts'
 import { addTopology } from './commands/topology.ts'
 import { addTrial } from './commands/trial.ts'
+import { addUsage } from './commands/usage.ts'
 import { addWebhooks } from './commands/webhooks.ts'
 import { CliError, report } from './errors.ts'
 import { globals } from './options.ts'
@@ -41,6 +43,8 @@ for (const add of [
   addDecide,
   addTopology,
   addKeys,
+  addTenants,
+  addUsage,
   addWebhooks,
   addReceipts,
   addRunner,

@@ -18,7 +18,7 @@ const CHECKS_A_CALL = 60
 export class KeyWatcher extends DurableObject<Env> {
   readonly #watches = new Map<string, Promise<boolean>>()
 
-  /** True as soon as the key stops working. False after a while, and the caller then asks again. */
+  /** True as soon as the key stops working, by revocation or expiry. False after a while, and the caller then asks again. */
   watch(authorization: string): Promise<boolean> {
     const watch =
       this.#watches.get(authorization) ??

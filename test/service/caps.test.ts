@@ -140,6 +140,20 @@ describe('every way to spend keeps to a cap', () => {
     expect(calls).toHaveLength(2)
   })
 
+  test('a trial, which stops', async () => {
+    const { client, id: keyId } = await keyFor(5)
+    const { task, calls } = rig.scene(() => FULL)
+    const tasks = Array.from({ length: 20 }, (_, at) => ({ id: `t${at}`, task, expected: 'x' }))
+    const arms = ['a', 'b'].map((name) => ({ name, model: `lab/${name}`, ...TWO_CENTS }))
+    const { id } = await client.startTrial({ tasks, arms })
+    await expect
+      .poll(async () => (await client.trial(id)).status, { timeout: 50_000 })
+      .not.toBe('running')
+    expect(await client.trial(id)).toMatchObject({ stopped: { code: 'cap' } })
+    expect(calls).toHaveLength(5)
+    expect((await client.usage({ by: 'key' })).items).toMatchObject([{ keyId, calls: 5 }])
+  })
+
   test('a console sign-in, which spends its issuer’s', async () => {
     const { client, id } = await keyFor(1)
     const signIn = await client.redeemTicket((await client.createTicket()).ticket)
@@ -326,6 +340,27 @@ describe('a cap that is set in the month', () => {
     expect((await rig.client.flights()).items).toHaveLength(1)
     await rig.client.putTenant('mumega', { monthlyBudgetUsd: null })
   })
+})
+
+test('a key with no cap costs no extra round trip, whatever its other limits and its neighbours', async () => {
+  const { client, tenant } = await limitedKey(rig, { models: ['lab/*'], squad: 'core' })
+  await limitedKey(rig, { tenant, monthlyBudgetUsd: 1 })
+  const debate = () => client.launch({ task: 'x', topologyId: 'debate-v1' }, WAIT)
+  await debate()
+  await rig.engine.trips()
+  expect((await debate()).calls.total).toBeGreaterThan(4)
+  // The key, the launch and the ending.
+  const trips = await rig.engine.trips()
+  expect(trips.length).toBeLessThanOrEqual(3)
+  expect(trips).not.toContain('ledger')
+
+  const { id } = await client.launch({ task: 'x', topologyId: await gated(client) }, WAIT)
+  await rig.engine.restart()
+  expect(await endOf(client.decide(id, YES, WAIT))).toBe('landed')
+  expect(await rig.engine.trips()).not.toContain('ledger')
+  await rig.client.putTenant(tenant, { monthlyBudgetUsd: 1 })
+  await debate()
+  expect(await rig.engine.trips()).toContain('ledger')
 })
 
 describe('through faults', () => {

@@ -98,6 +98,8 @@ export async function startEngine(options: EngineOptions = {}) {
     /** What has been run on D1 since the last start. */
     statements: (): Promise<[string, unknown[]][]> => probe('statements', {}),
     rowsRead: (): Promise<number> => probe('rowsRead', {}),
+    /** The round trips since this was last called. */
+    trips: (): Promise<string[]> => probe('trips', {}),
     clearFaults: () => probe('clearFaults', {}),
     /** The keys in the bucket that hold `part`. */
     objects: (part = ''): Promise<string[]> => probe('objects', { part }),

@@ -30,6 +30,9 @@ export const statements = new Map<string, unknown[]>()
 /** As D1 bills them, in batches only: its other calls may give no count. */
 export const batched = { rowsRead: 0 }
 
+/** The first statement of each round trip to D1, and `ledger` for each to a cap's ledger. */
+export const trips: string[] = []
+
 const encoder = new TextEncoder()
 const bytesOf = (value) =>
   encoder.encode(typeof value === 'string' ? value : JSON.stringify(value)).length
@@ -88,6 +91,7 @@ export function strictR2(bucket, invocation = newInvocation()) {
 /** D1 as Cloudflare runs it. */
 export function strictD1(db, invocation = newInvocation()) {
   async function send(texts: string[], run: () => Promise<unknown>) {
+    trips.push(texts[0])
     within('queriesPerInvocation', ++invocation.queries, texts[0].slice(0, 80))
     within('subrequestsPerInvocation', ++invocation.subrequests, texts[0].slice(0, 80))
     return unlessStruck(texts, run, 'D1_ERROR: Network connection lost.')

@@ -13,6 +13,7 @@ import {
   statements,
   strictD1,
   strictR2,
+  trips,
 } from './platform.ts'
 
 export { KeyWatcher, ProviderQueue, RunnerNotifier } from '../../src/worker.ts'
@@ -35,6 +36,7 @@ export class CapLedger extends RealCapLedger {
 
   exchange(...args) {
     Object.assign(this.invocation, newInvocation())
+    trips.push('ledger')
     return super.exchange(...args)
   }
 }
@@ -119,6 +121,7 @@ const PROBES = {
   fault: (_env, fault) => faults.push(fault),
   statements: () => [...statements],
   rowsRead: () => batched.rowsRead,
+  trips: () => trips.splice(0),
   clearFaults: () => faults.splice(0),
   objects: async (env, { part }) => {
     const keys = []

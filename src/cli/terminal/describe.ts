@@ -171,6 +171,7 @@ export function describeFlight(
     ['Task', flight.title],
     ['Status', standing(flight)],
     ['Launched', moment(flight.createdAt)],
+    ['Launched by', flight.launchedBy?.name],
     ['Took', totals(flight)],
     ['Filed under', tags.join(', ')],
     ['Fork of', flight.forkedFrom],

@@ -5,6 +5,7 @@ import type { Env } from '../env.ts'
 import { authenticate, type Principal } from '../service/access.ts'
 import { type Deps, depsOf, traced } from '../service/deps.ts'
 import { noteKeyUsed } from '../service/keys.ts'
+import { withRememberedKey } from '../service/remembered-keys.ts'
 import { readJson, readText } from './body.ts'
 import { whileKeyWorks } from './revocation.ts'
 
@@ -42,7 +43,12 @@ interface Description {
 }
 
 export type OpenRoute = Description & { open: true; handle(call: OpenCall): unknown }
-export type KeyedRoute = Description & { open?: undefined; handle(call: Call): unknown }
+export type KeyedRoute = Description & {
+  open?: undefined
+  /** All that it does is launch one flight, whose write can check the key too. */
+  launches?: true
+  handle(call: Call): unknown
+}
 
 /** One definition gives both the handler and the OpenAPI entry. */
 export type Route = OpenRoute | KeyedRoute
@@ -69,6 +75,14 @@ function responseOf(route: Route, result: unknown): Response {
   return Response.json(result, { status: Number(Object.keys(route.answers)[0]) })
 }
 
+/** A larger body is not read for a key that may be revoked, nor kept for a second attempt. */
+const SMALL_BYTES = 64 * 1024
+
+function isSmallLaunch(route: KeyedRoute, { req }: ApiContext): boolean {
+  const isSmall = Number(req.header('content-length')) <= SMALL_BYTES
+  return route.launches === true && isSmall && req.query('dryRun') === undefined
+}
+
 export async function serve(route: Route, c: ApiContext): Promise<Response> {
   const [traceparent, tracestate] = [c.req.header('traceparent'), c.req.header('tracestate')]
   const deps = traced(depsOf(c.env), { traceparent, tracestate })
@@ -83,9 +97,14 @@ export async function serve(route: Route, c: ApiContext): Promise<Response> {
   refuseStrayQuery(route, c.req.queries())
   if (route.open) return responseOf(route, await route.handle(call))
   const authorization = c.req.header('authorization') ?? ''
-  const principal = await authenticate(deps, authorization)
-  c.executionCtx.waitUntil(noteKeyUsed(deps, principal))
-  return whileKeyWorks(deps, principal, authorization, async () =>
-    responseOf(route, await route.handle({ ...call, principal })),
-  )
+  const answer = (principal: Principal, json: Call['json']): Promise<Response> => {
+    c.executionCtx.waitUntil(noteKeyUsed(deps, principal))
+    return whileKeyWorks(deps, principal, authorization, async () =>
+      responseOf(route, await route.handle({ ...call, json, principal })),
+    )
+  }
+  if (!isSmallLaunch(route, c)) return answer(await authenticate(deps, authorization), call.json)
+  let body: Promise<unknown> | undefined
+  const json = (): Promise<unknown> => (body ??= call.json())
+  return withRememberedKey(deps, authorization, (principal) => answer(principal, json))
 }

@@ -8,6 +8,8 @@ import type { Deps } from './deps.ts'
 export interface Principal extends KeyHolder {
   /** True only of `ADMIN_KEY`. */
   isOperator: boolean
+  /** Set if the key was not read for this request, so that it may be stale. See `remembered-keys.ts`. */
+  fromMemory?: { mayHaveLaunched: boolean }
 }
 
 const OPERATOR: Principal = {
@@ -78,7 +80,7 @@ export async function principalOf({ db }: Deps, id: string): Promise<Principal |
   return key && !hasExpired(key) ? { ...key, isOperator: false } : undefined
 }
 
-function hasExpired({ limits: { expiresAt } }: KeyHolder): boolean {
+export function hasExpired({ limits: { expiresAt } }: KeyHolder): boolean {
   return expiresAt !== null && Date.parse(expiresAt) <= Date.now()
 }
 

@@ -13,7 +13,7 @@ import { opening } from '../flight-log/opening.ts'
 import { log, logError } from '../logger.ts'
 import { discardBlobs } from '../store/blobs.ts'
 import { UnseenCap } from '../store/caps.ts'
-import { retryWrite } from '../store/db.ts'
+import { retryWrite, violates } from '../store/db.ts'
 import { findFlight } from '../store/flights.ts'
 import { findLaunch, insertFlight, type Launch } from '../store/launches.ts'
 import { storeSources } from '../store/sources.ts'
@@ -87,7 +87,7 @@ async function insert(
   intent: Intent,
   idempotency: Launch['idempotency'],
 ): Promise<Launched> {
-  const { tenant } = principal
+  const { tenant, fromMemory } = principal
   const { compiled, reuse, lender, topologyKey } = await prepare(deps, principal, intent)
   const now = Date.now()
   const plan: Plan = { ...compiled, id: sortableId('fl', now), tenant, createdAt: iso(now) }
@@ -117,12 +117,17 @@ async function insert(
   })
   const chunks = [...toChunks([planLine(logged), ...events])]
   const row = { logged, opening: chunks, patches, topologyKey, idempotency, launchesPerMinute }
+  const revision = fromMemory && principal.revision
   let name: string | undefined
+  if (fromMemory) fromMemory.mayHaveLaunched = true
   try {
-    name = await retryWrite(() => insertFlight(deps.db, row))
+    name = await retryWrite(() => insertFlight(deps.db, { ...row, revision }))
   } catch (error) {
     // A write whose answer was lost has still launched the flight, and the caller must be told so.
     if (error instanceof Problem || !(await findFlight(deps.db, plan))) {
+      // A write that D1 did not refuse outright may yet arrive.
+      if (fromMemory)
+        fromMemory.mayHaveLaunched = !(error instanceof Problem || violates(error, ''))
       giveRoomBack()
       if (written) await discardBlobs(deps, [{ id: plan.id, key: written }])
       throw error
@@ -150,6 +155,8 @@ export async function launch(
       return insert(deps, { ...principal, isCapped: true }, intent, idempotency)
     })
   } catch (error) {
+    // Only a key that has just been read may be shown an earlier flight.
+    if (principal.fromMemory) throw error
     // A repeat gets the first flight whatever stopped this one: the key, the rate, a changed topology.
     const first = idempotency && (await findLaunch(deps.db, tenant, idempotency.key))
     if (!first) throw error

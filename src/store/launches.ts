@@ -9,6 +9,7 @@ import { type Db, violates } from './db.ts'
 import { tagKeysOf } from './flights.ts'
 import { takeObject } from './objects.ts'
 import { sharePatches } from './patches.ts'
+import { tenantAt } from './revisions.ts'
 import { chunks, flights, launchWindows, PARTS, RATE_CHECK, RESERVED_CHECK } from './schema.ts'
 import { holdSources } from './sources.ts'
 
@@ -23,6 +24,8 @@ export interface Launch {
   topologyKey: string | null
   idempotency: { key: string; requestHash: string } | undefined
   launchesPerMinute: number
+  /** If given, the write fails unless the tenant is still at this revision. */
+  revision: number | undefined
 }
 
 /**
@@ -31,7 +34,7 @@ export interface Launch {
  */
 export async function insertFlight(
   db: Db,
-  { logged, opening, patches, topologyKey, idempotency, launchesPerMinute }: Launch,
+  { logged, opening, patches, topologyKey, idempotency, launchesPerMinute, revision }: Launch,
 ): Promise<string> {
   const plan = logged.outline
   const { id, tenant, topologyId, topologyVersion, squad, project, priority, label, simulated } =
@@ -48,7 +51,7 @@ export async function insertFlight(
       db.insert(flights).values({
         ...{
           id,
-          tenant,
+          tenant: revision === undefined ? tenant : tenantAt(tenant, revision),
           topologyKey,
           topologyId,
           topologyVersion,
@@ -84,7 +87,9 @@ export async function insertFlight(
       ...opening.map((body, chunk) =>
         db.insert(chunks).values({ flightId: id, part: PARTS.opening, chunk, body }),
       ),
-      ...(launchedBy && !capped ? [failIfCapped(db, tenant, launchedBy.keyId)] : []),
+      ...(launchedBy && !capped && revision === undefined
+        ? [failIfCapped(db, tenant, launchedBy.keyId)]
+        : []),
       ...holdSources(db, logged),
       ...(lender ? sharePatches(db, lender, id, patches) : []),
     ])

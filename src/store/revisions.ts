@@ -1,4 +1,4 @@
-import { eq, sql } from 'drizzle-orm'
+import { eq, type SQL, sql } from 'drizzle-orm'
 import { LRUCache } from 'lru-cache'
 import { Problem } from '../contract/problem.ts'
 import type { Catalog } from './catalog.ts'
@@ -30,6 +30,11 @@ export function revise(db: Db, tenant: string, seen?: number): Statement {
       target: revisions.tenant,
       set: { revision: sql`iif(${now} = ${seen ?? now}, ${now} + 1, null)` },
     })
+}
+
+/** The tenant's name while it is at this revision, and after that null, which fails a write of it. */
+export function tenantAt(tenant: string, revision: number): SQL<string> {
+  return sql`(select tenant from revisions where tenant = ${tenant} and revision = ${revision})`
 }
 
 const TRIES = 40

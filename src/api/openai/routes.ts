@@ -30,6 +30,7 @@ export const openAiRoutes: KeyedRoute[] = [
     method: 'post',
     path: '/v1/chat/completions',
     operationId: 'createChatCompletion',
+    launches: true,
     summary: 'Fly a topology as if it were an OpenAI model',
     headers: z.object({
       'idempotency-key': z.string().optional().describe('A repeat gets the first flight.'),

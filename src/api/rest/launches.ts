@@ -41,6 +41,7 @@ export const IDEMPOTENT = z.object({
 
 const LAUNCH = {
   method: 'post',
+  launches: true,
   query: LaunchQuery,
   headers: IDEMPOTENT,
   answers: {

@@ -7,25 +7,27 @@ const Endpoint = plainAddress(
   'Give an address such as http://127.0.0.1:4318. Credentials go in OTEL_EXPORTER_OTLP_HEADERS.',
 )
 
-/** The library passes over a pair that it cannot read, and a lost key would lose every trace. */
+const isWhole = (pair: string): boolean =>
+  !pair.trim() || (!pair.includes(';') && Object.keys(parseKeyPairsIntoRecord(pair)).length > 0)
+
+/** The library passes over what it cannot read, and a lost key would lose every trace. */
 const Pairs = z
   .string()
   .refine(
-    (list) =>
-      list
-        .split(',')
-        .every((pair) => !pair.trim() || Object.keys(parseKeyPairsIntoRecord(pair))[0]),
-    'Write name=value pairs with commas between them. Percent-encode a "," or "%" in a value.',
+    (list) => list.split(',').every(isWhole),
+    'Write name=value pairs with commas between them. Percent-encode a ",", ";" or "%" in a value.',
   )
   .transform(parseKeyPairsIntoRecord)
 
-const HeaderPairs = Pairs.refine(
-  (headers) =>
-    Object.entries(headers).every(
-      ([name, value]) => /^[\w.-]+$/.test(name) && /^[ -~]+$/.test(value),
-    ),
-  'A name has letters, digits and "-", and a value has printable ASCII.',
-)
+/** In lower case, so that a header of our own replaces its namesake and is not joined to it. */
+const HeaderPairs = Pairs.transform(Object.entries<string>)
+  .refine(
+    (pairs) => pairs.every(([name, value]) => /^[\w.-]+$/.test(name) && /^[ -~]+$/.test(value)),
+    'A name has letters, digits and "-", and a value has printable ASCII.',
+  )
+  .transform((pairs) =>
+    Object.fromEntries(pairs.map(([name, value]) => [name.toLowerCase(), value])),
+  )
 
 /** The standard reads these in any case. */
 const oneOf = <const T extends string[]>(values: T, hint = ''): z.ZodType<T[number]> =>

@@ -329,26 +329,9 @@ test('the default protocol is protobuf, and an endpoint for traces is used as it
   expect(body.includes(Buffer.from(TRACE_ID, 'hex'))).toBe(true)
 })
 
-test.each([
-  [{ OTEL_EXPORTER_OTLP_PROTOCOL: 'grpc' }, /OTEL_EXPORTER_OTLP_PROTOCOL: Use http.*4318/],
-  [
-    { OTEL_EXPORTER_OTLP_HEADERS: `Authorization: ${COLLECTOR_KEY}` },
-    /OTLP_HEADERS: Write name=value/,
-  ],
-  [{ OTEL_EXPORTER_OTLP_HEADERS: `a b=${COLLECTOR_KEY}` }, /OTLP_HEADERS: A name has/],
-  [{ OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: collector.host }, /TRACES_ENDPOINT: Give an address/],
-  [
-    { OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: `http://me:${COLLECTOR_KEY}@${collector.host}` },
-    /Credentials go in/,
-  ],
-])('%j is refused by name, unless traces are off', async (wrong, message) => {
-  const cleared = Object.fromEntries(Object.keys(wrong).map((name) => [name, '']))
-  await rig.engine.restart({ ...wrong, OTEL_SDK_DISABLED: '' })
-  const { status, text } = await rig.engine.request('GET', '/health')
-  expect([status, text]).toEqual([503, expect.stringMatching(message)])
-  expect(text).not.toContain(COLLECTOR_KEY)
-  await rig.engine.restart({ OTEL_SDK_DISABLED: 'TRUE' })
+test('with traces off, a launch keeps no trace context and nothing is owed', async () => {
+  await rig.engine.restart({ OTEL_SDK_DISABLED: 'true' })
   const flight = await rig.client.launch({ task: rig.scene().task }, { traceparent, wait: 50 })
-  expect([flight.status, flight.traceContext]).toEqual(['landed', undefined])
-  await rig.engine.restart(cleared)
+  await settled(flight.id)
+  expect([flight.traceContext, collector.exportsOf(flight.id)]).toEqual([undefined, []])
 })

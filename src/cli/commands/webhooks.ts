@@ -41,6 +41,8 @@ interface CreateOptions {
 
 async function create(address: string, { on, ...options }: CreateOptions): Promise<void> {
   const url = (address === STDIN ? await readPiped('an address', URL_BYTES) : address).trim()
+  // The parser of addresses drops line ends, and would make one wrong address of two right ones.
+  if (/\s/.test(url)) throw new CliError('usage', 'Give one address, with nothing else beside it.')
   const events = on && [`flight.${on}` as const]
   const made = await (await connect()).createWebhook({ url, events, ...options })
   note(line(`Made the ${made.format} webhook ${made.id}. Try it: flight webhooks test ${made.id}`))

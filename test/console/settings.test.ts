@@ -1,10 +1,13 @@
-import { describe, expect, it } from 'vitest'
+import { afterAll, describe, expect, it } from 'vitest'
 import { expectAccessible } from '../support/axe.ts'
 import { button, faultsIn, field, link, PHONE, textOf, useConsole } from '../support/console.ts'
 import { ADMIN_KEY } from '../support/engine.ts'
+import { listen } from '../support/listen.ts'
 import { useRig } from '../support/rig.ts'
 
-const rig = useRig({ variables: { ALLOWED_HOSTS: 'hooks.example.test' } })
+const site = await listen(({ url }, response) => response.writeHead(url === '/in' ? 200 : 404).end())
+afterAll(site.stop)
+const rig = useRig({ variables: { ALLOWED_HOSTS: site.host } })
 const visit = useConsole(rig)
 
 describe('a seat or a template', () => {
@@ -145,20 +148,31 @@ it("lets the operator alone set a tenant's cap, and give it a key", async () => 
   expect(await rig.client.tenant('acme')).toMatchObject({ monthlyBudgetUsd: 100, keys: 1 })
 })
 
-it('adds a webhook, shows its secret once and never its token, and deletes it', async () => {
+it('adds webhooks for a program and for Slack, tests them, and deletes them', async () => {
   const page = await visit('settings/webhooks')
   await button(page, 'New webhook').click()
-  await field(page, 'Address').fill('https://other.example.test/in')
+  await field(page, 'Address').fill(`http://user:password@${site.host}/in`)
   await button(page, 'Add it').click()
-  await textOf(faultsIn(page)).toContain('ALLOWED_HOSTS')
-  await field(page, 'Address').fill('https://hooks.example.test/services/T0/B0/the-token-1234')
+  await textOf(faultsIn(page)).toContain('password')
+  await field(page, 'Address').fill(`${site.url}/in`)
   await field(page, 'When a flight').selectOption('waits for a person')
   await button(page, 'Add it').click()
   await textOf(page.locator('.secret code')).toMatch(/^whsec_/)
-  await textOf(page.locator('tbody th')).toBe('hooks.example.test/…1234')
+  await button(page, 'Test').click()
+  await textOf(page.locator('tbody')).toContain('delivered')
   await expectAccessible(page)
   expect((await rig.client.webhooks()).items).toMatchObject([{ events: ['flight.waiting'] }])
+  await button(page, 'Done').click()
   await button(page, 'Delete').click()
   await button(page, 'Delete it').click()
   await page.getByText('No webhooks yet').waitFor()
+
+  await button(page, 'New webhook').click()
+  await field(page, 'Address').fill(`${site.url}/services/the-token`)
+  await field(page, 'Name').fill('#payments')
+  await field(page, 'Sends').selectOption('Slack message')
+  await button(page, 'Add it').click()
+  await button(page, 'Test').click()
+  await textOf(page.locator('tbody')).toMatch(/#payments.*Slack message.*failed.*404/)
+  expect(await page.content()).not.toMatch(/the-token|whsec_/)
 })

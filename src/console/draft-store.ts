@@ -26,8 +26,15 @@ export class DraftStore {
   /** The last write of each draft that has not reached the disk. */
   readonly #unwritten = new Map<string, Promise<void>>()
 
+  /** Where each tab says what it writes, since all of them write to the same slots. */
+  readonly #tabs: BroadcastChannel
+  readonly #typedHere = new Set<string>()
+  readonly #overwritten = new Set<string>()
+
   private constructor({ tenant, name }: Me) {
     this.#owner = [tenant, name]
+    this.#tabs = new BroadcastChannel(JSON.stringify(this.#owner))
+    this.#tabs.onmessage = ({ data }) => this.#typedHere.has(data) && this.#overwritten.add(data)
   }
 
   static async open(me: Me): Promise<DraftStore> {
@@ -44,7 +51,7 @@ export class DraftStore {
 
   /** Whether closing the tab now would lose something. */
   get isAtRisk(): boolean {
-    return [...this.#unwritten.keys()].some((name) => this.#drafts.has(name))
+    return [...this.#unwritten.keys(), ...this.#overwritten].some((name) => this.#drafts.has(name))
   }
 
   get(name: string): StoredDraft | undefined {
@@ -54,6 +61,7 @@ export class DraftStore {
   set(name: string, value: unknown): void {
     const draft = { value, revision: randomHex(16), editedAt: Date.now() }
     this.#drafts.set(name, draft)
+    this.#typedHere.add(name)
     this.#track(name, set([...this.#owner, name], draft, database))
   }
 
@@ -63,6 +71,8 @@ export class DraftStore {
   }
 
   #track(name: string, write: Promise<void>): void {
+    this.#overwritten.delete(name)
+    this.#tabs.postMessage(name)
     this.#unwritten.set(name, write)
     Promise.allSettled([
       write.then(() => this.#unwritten.get(name) === write && this.#unwritten.delete(name)),

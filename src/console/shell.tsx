@@ -1,5 +1,6 @@
 import type { FunctionComponent, VNode } from 'preact'
 import { useEffect, useErrorBoundary, useLayoutEffect, useRef, useState } from 'preact/hooks'
+import { messageOf } from '../util/text.ts'
 import { FlightList } from './flights/list.tsx'
 import { useLoad } from './hooks.ts'
 import { Inbox } from './inbox.tsx'
@@ -53,7 +54,8 @@ function Outlet({ place }: { place: Place }): VNode {
   useEffect(() => {
     if (error) location.reload()
   }, [reconnects])
-  if (error || crash) return <Failure error={error ?? crash} retry={() => location.reload()} />
+  const failure = crash ? new Error(`This page broke: ${messageOf(crash)}`) : error
+  if (failure) return <Failure error={failure} retry={() => location.reload()} />
   if (View) return <View {...place} />
   if (open) return <Loading />
   return (

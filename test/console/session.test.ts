@@ -34,6 +34,28 @@ describe('a draft', () => {
     }
     expect(seen).toEqual(['', '', 'Mine alone.'])
   })
+
+  it('is asked about on closing once another tab has written over it', async () => {
+    const page = await visit('launch')
+    await field(page, 'Task').fill('In the first tab.')
+    const isAsking = () =>
+      page.evaluate(() => !dispatchEvent(new Event('beforeunload', { cancelable: true })))
+    await expect.poll(isAsking).toBe(false)
+    const second = await page.context().newPage()
+    await second.goto(page.url())
+    await field(second, 'Task').fill('In the second.')
+    await expect.poll(isAsking).toBe(true)
+  })
+})
+
+it("shows a link's sign-in under its issuer's name, and ends it with that key", async () => {
+  const ana = await rig.engine.key('admin', 'ana')
+  const page = await visit('launch')
+  await page.goto(`${rig.engine.url}/#ticket=${(await ana.client.createTicket()).ticket}`)
+  await textOf(page.locator('.account strong')).toBe('ana')
+  await rig.client.revokeKey(ana.id)
+  await textOf(page.getByRole('alert')).toContain('revoked')
+  await field(page, 'API key').waitFor()
 })
 
 describe('a lost connection', () => {

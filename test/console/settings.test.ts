@@ -5,7 +5,9 @@ import { ADMIN_KEY } from '../support/engine.ts'
 import { listen } from '../support/listen.ts'
 import { useRig } from '../support/rig.ts'
 
-const site = await listen(({ url }, response) => response.writeHead(url === '/in' ? 200 : 404).end())
+const site = await listen(({ url }, response) =>
+  response.writeHead(url === '/in' ? 200 : 404).end(),
+)
 afterAll(site.stop)
 const rig = useRig({ variables: { ALLOWED_HOSTS: site.host } })
 const visit = useConsole(rig)

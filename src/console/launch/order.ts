@@ -1,3 +1,4 @@
+import { parseSchema } from '../../client/schema-text.ts'
 import { LIMITS } from '../../contract/limits.ts'
 import { Problem } from '../../contract/problem.ts'
 import type { FlightRequest, Source, UltraRequest } from '../../contract/requests.ts'
@@ -68,10 +69,8 @@ export function seatsOf(
   )
 }
 
-async function schemaOf(text?: string): Promise<FlightRequest['schema']> {
+function schemaOf(text?: string): FlightRequest['schema'] {
   if (!text?.trim()) return undefined
-  // The YAML parser is large, and most launches have no schema.
-  const { parseSchema } = await import('../../client/schema-text.ts')
   try {
     return parseSchema(text)
   } catch (error) {
@@ -82,18 +81,18 @@ async function schemaOf(text?: string): Promise<FlightRequest['schema']> {
 }
 
 /** What a flight and an ultra plan both take. */
-export async function requestOf(
+export function requestOf(
   order: Order,
   sources: Source[],
   open: SeatValues,
   defaultModel: string | null,
-): Promise<FlightRequest & UltraRequest> {
+): FlightRequest & UltraRequest {
   const seats = bindingsOf(order.seats, open)
   return {
     task: order.task,
     sources,
     sourceMode: given(order.sourceMode) as SourceMode | undefined,
-    schema: await schemaOf(order.schema),
+    schema: schemaOf(order.schema),
     seats,
     // The form shows the default in each blank seat, but the engine wants it said once one is bound.
     model: given(order.model) ?? (seats && defaultModel),

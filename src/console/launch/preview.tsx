@@ -5,6 +5,7 @@ import type { DryRun } from '../../contract/flight.ts'
 import type { GroupNode, PlanGraph, PlanNode } from '../../contract/plan-node.ts'
 import { Graph } from '../graph/graph.tsx'
 import { planCards } from '../graph/plan-cards.ts'
+import { useSession } from '../session.ts'
 import { Facts, Fold, useSome } from '../ui/page.tsx'
 import { describeQuorum } from './quorum.ts'
 import { Warnings } from './warnings.tsx'
@@ -37,19 +38,22 @@ function PlanDrawing({ graph }: { graph: PlanGraph }): VNode {
 
 /** What a launch would fly, as the engine compiled it. */
 export function Preview({ plan }: { plan: DryRun }): VNode {
+  const { caps } = useSession().me
+  const isCapped = Object.values(caps).some(({ monthlyBudgetUsd }) => monthlyBudgetUsd !== null)
+  const unbudgeted = isCapped ? 'the monthly cap' : 'none'
   const figures = {
     Topology: plan.topologyId,
     Stages: [...new Set(plan.nodes.flatMap(({ phase }) => phase ?? []))].join(', '),
     'Most calls': count(plan.calls),
     Estimate: usd(plan.costEstimateUsd),
-    'Cost ceiling': plan.budgetUsd === null ? 'none' : usd(plan.budgetUsd),
+    'Cost ceiling': plan.budgetUsd === null ? unbudgeted : usd(plan.budgetUsd),
   }
   return (
     <section class="stack" aria-label="Preview">
       <Facts class="figures-bar" of={figures} />
       <p class="muted">
-        {plan.routing.reason} The estimate has each reply at its longest, and leaves out retries and
-        tools. Nothing has been spent.
+        {plan.routing.by !== 'request' && plan.routing.reason} The estimate has each reply at its
+        longest, and leaves out retries and tools. Nothing has been spent.
       </p>
       <Warnings of={plan.warnings} />
       <PlanDrawing graph={plan} />

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact'
-import { useState } from 'preact/hooks'
+import { useEffect, useRef, useState } from 'preact/hooks'
 import type { DryRun } from '../../contract/flight.ts'
 import { everyPage } from '../../contract/paging.ts'
 import { Planner, plannerId } from '../../contract/requests.ts'
@@ -45,6 +45,10 @@ function LaunchForm({ listed, stored, params }: Props): VNode {
   const planner = Planner.safeParse(params.ultra).data
   const topologyId = planner ? plannerId(planner) : params.topology
   const [preview, setPreview] = useState<{ of: string; plan: DryRun }>()
+  const summary = useRef<HTMLDivElement>(null)
+  useEffect(() => {
+    if (preview) summary.current?.scrollIntoView({ block: 'nearest' })
+  }, [preview])
 
   const pinned = useLoad((client) => loadPinned(client, topologyId, listed), [topologyId])
   const topologies = [...listed, ...(pinned.value ?? [])]
@@ -60,11 +64,13 @@ function LaunchForm({ listed, stored, params }: Props): VNode {
           .sort(ownFirst)
           .map((one) => choiceOf(one)),
       ]
+  // Until a pinned version has come its seats are unknown, and what was typed in them would be lost.
+  const isReady = !busy && pinned.value !== undefined
   const bind = binder(order, setOrder)
 
   const submit = (button?: string): Promise<void> =>
     run(async (client) => {
-      const request = await requestOf(order, sources, seats, me.defaultModel)
+      const request = requestOf(order, sources, seats, me.defaultModel)
       const [ultra, plain] = [
         { ...request, topology: planner },
         { ...request, topologyId, rounds: numberOf(order.rounds) },
@@ -103,7 +109,7 @@ function LaunchForm({ listed, stored, params }: Props): VNode {
         />
         <Options {...{ order, setOrder, seats, topology }} isUltra={planner !== undefined} />
       </div>
-      <div class="card summary">
+      <div class="card summary" ref={summary}>
         <header>
           <h2>{topology?.name ?? topologyId ?? BY_ROUTE.name}</h2>
           {me.simulated && <Simulated />}
@@ -114,15 +120,16 @@ function LaunchForm({ listed, stored, params }: Props): VNode {
             : (topology?.description ?? (!topologyId && BY_ROUTE.note))}
         </p>
         <div class="row">
-          <button type="submit" value="preview" disabled={busy}>
+          <button type="submit" value="preview" disabled={!isReady}>
             Preview
           </button>
-          <button type="submit" value="launch" class="primary" disabled={busy}>
+          <button type="submit" value="launch" class="primary" disabled={!isReady}>
             <Icon name="launch" />
             Launch
           </button>
         </div>
         <Failure error={error} />
+        <Failure error={pinned.error} />
         <OwnCaps />
         {preview?.of === draft.revision ? (
           <Preview plan={preview.plan} />

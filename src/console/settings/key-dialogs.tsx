@@ -78,7 +78,11 @@ export function NewKeyDialog({ tenant, names, onMade, onClose }: NewProps): VNod
           label="Name"
           required
           hint="Who holds it, as gates name them"
-          warning={names.includes(name) ? 'A key has this name. Gates take both.' : undefined}
+          warning={
+            names.includes(name)
+              ? 'Another key has this name, and a gate that names it takes either.'
+              : undefined
+          }
           {...bind('name')}
         />
         <SelectField

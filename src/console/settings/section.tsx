@@ -26,18 +26,21 @@ interface TableProps {
   rows: SettingRow[]
 }
 
-/** On a phone each row becomes a block, in which each cell carries its heading. */
+/** An empty column is left out. On a phone each row is a block, and each cell carries its heading. */
 export function SettingTable({ noun, head, rows }: TableProps): VNode {
   if (rows.length === 0) return <Empty icon="settings" title={`No ${noun}s yet`} />
+  const [first = '', ...others] = head
+  const columns = [...others.entries()].filter(([at]) => rows.some(({ cells }) => cells[at]))
   const hasActions = rows.some(({ actions }) => actions)
+  const headings = [first, ...columns.map(([, heading]) => heading)]
   return (
-    <Table class="settings" head={hasActions ? [...head, 'Actions'] : head}>
+    <Table class="settings" head={hasActions ? [...headings, 'Actions'] : headings}>
       {rows.map(({ key, name, cells, actions }) => (
         <tr key={key}>
           <th>{name}</th>
-          {cells.map((cell, at) => (
-            <td key={at} data-label={head[at + 1]}>
-              {cell || null}
+          {columns.map(([at, heading]) => (
+            <td key={heading} data-label={heading}>
+              {cells[at] || null}
             </td>
           ))}
           {hasActions && <td class="actions">{actions && <div class="row">{actions}</div>}</td>}

@@ -127,7 +127,8 @@ export function Webhooks(): VNode {
       ),
       cells: [
         FORMATS[format],
-        `${squad ? `of ${squad} ` : ''}${events.map((event) => EVENTS[event]).join(' or ')}`,
+        events.map((event) => EVENTS[event]).join(' or '),
+        squad,
         <LastDelivery key="last" of={webhook} />,
       ],
       actions: <Actions of={webhook} reload={webhooks.reload} />,
@@ -154,7 +155,7 @@ export function Webhooks(): VNode {
         {({ items }) => (
           <SettingTable
             noun="webhook"
-            head={['Webhook', 'Sends', 'When a flight', 'Last delivery']}
+            head={['Webhook', 'Sends', 'When a flight', 'Squad', 'Last delivery']}
             rows={items.map(row)}
           />
         )}

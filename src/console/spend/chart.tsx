@@ -1,11 +1,18 @@
 import type { VNode } from 'preact'
 import { cost, usd } from '../../client/amounts.ts'
 import { monthOf } from '../../contract/caps.ts'
-import { knownPart, sumUsage, type Usage, type UsageRow } from '../../contract/usage.ts'
+import { knownPart, roundUsd, sumUsage, type Usage, type UsageRow } from '../../contract/usage.ts'
 import { DAY_MS, dayOf, type Period, today } from './period.ts'
 
 /** Past this many days a bar would be too thin to point at, so each is a month. */
 const MOST_DAYS = 92
+
+const MOST_LABELS = 4
+
+const DATES = {
+  day: new Intl.DateTimeFormat('en', { timeZone: 'UTC', month: 'short', day: 'numeric' }),
+  month: new Intl.DateTimeFormat('en', { timeZone: 'UTC', month: 'short', year: 'numeric' }),
+}
 
 interface Bar {
   /** A day or a month. */
@@ -38,11 +45,11 @@ function barsOf(days: UsageRow[], period: Period, isRunning: boolean): Bar[] {
   })
 }
 
-/** Round amounts from zero up to the first that is above `most`. */
+/** Round amounts from zero up to the first that reaches `most`. */
 function ticksTo(most: number): number[] {
   const unit = 10 ** Math.floor(Math.log10(most / 4))
   const step = ([1, 2, 5].find((times) => times * unit * 4 >= most) ?? 10) * unit
-  return Array.from({ length: Math.floor(most / step + 1e-9) + 2 }, (_, at) => at * step)
+  return Array.from({ length: Math.ceil(roundUsd(most / step)) + 1 }, (_, at) => at * step)
 }
 
 const percent = (share: number): string => `${share * 100}%`
@@ -93,6 +100,11 @@ export function Chart({ days, period, capUsd }: Props): VNode | null {
             <title>{`${name}: ${cost(usage)}${bottom > 0 ? `, making ${usd(top)}` : ''}`}</title>
             {column(at, 0, bottom, 'earlier')}
             {column(at, bottom, top, 'spent')}
+            {at % Math.ceil(bars.length / MOST_LABELS) === 0 && (
+              <text class="date" x={percent((at + 0.5) / bars.length)} y="100%" dy="20">
+                {DATES[unit].format(Date.parse(name))}
+              </text>
+            )}
           </g>
         ))}
         {isRunning && (
@@ -104,10 +116,6 @@ export function Chart({ days, period, capUsd }: Props): VNode | null {
           </g>
         )}
       </svg>
-      <p class="row spread mono muted">
-        <span>{bars[0]?.name}</span>
-        {bars.length > 1 && <span>{bars.at(-1)?.name}</span>}
-      </p>
     </figure>
   )
 }

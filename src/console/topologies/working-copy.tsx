@@ -1,5 +1,5 @@
 import type { VNode } from 'preact'
-import { useMemo } from 'preact/hooks'
+import { useEffect, useMemo } from 'preact/hooks'
 import { type TopologyState, topologyEtag } from '../../contract/etags.ts'
 import { useDraft } from '../drafts.ts'
 import { useAction } from '../hooks.ts'
@@ -29,8 +29,11 @@ export function WorkingCopy(props: History & { justSaved: boolean }): VNode {
   const { run, busy, error } = useAction()
   const mayAdmin = useMay('admin')
   const mayEdit = mayAdmin && !latest.preset
-  // A save whose answer was lost leaves a draft that is the saved text.
   const isEdited = mayEdit && kept.text !== saved
+  // A save whose answer was lost leaves a draft that is the saved text.
+  useEffect(() => {
+    if (draft.isKept && kept.text === saved) draft.discard()
+  }, [draft.revision, saved])
   const edit = isEdited ? kept : fresh
   const isOvertaken = topologyEtag(edit.base) !== topologyEtag(latest)
   const save = (base: TopologyState): Promise<void> =>

@@ -9,7 +9,7 @@ const NEARLY = 0.8
 /** What has been spent this month, and of how much if there is a cap. */
 export function CapMeter({ cap }: { cap: Cap }): VNode {
   const { monthlyBudgetUsd: most, spentUsd, reservedUsd } = cap
-  if (most === null) return <span>{usd(spentUsd)}, no cap</span>
+  if (most === null) return <span class="cap-meter">{usd(spentUsd)}, no cap</span>
   const share = spentUsd >= most ? 1 : spentUsd / most
   const tone: Tone = share === 1 ? 'bad' : share >= NEARLY ? 'warn' : 'live'
   return (

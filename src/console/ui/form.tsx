@@ -15,9 +15,12 @@ export function Form({ error, onSubmit, children, ...rest }: FormProps): VNode {
   const form = useRef<HTMLFormElement>(null)
   const faults = useFormFaults(error)
   useEffect(() => {
-    const refused = form.current?.querySelector<HTMLElement>('[aria-invalid=true], .refused')
-    refused?.focus()
-    refused?.parentElement?.scrollIntoView({ block: 'nearest' })
+    if (!error) return
+    const find = (selector: string): HTMLElement | null | undefined =>
+      form.current?.querySelector(selector)
+    find('[aria-invalid=true]')?.focus()
+    const shown = find('.field:has([aria-invalid=true]), .refused') ?? find('[role=alert]')
+    shown?.scrollIntoView({ block: 'nearest' })
   }, [error])
   const submit = (event: SubmitEvent): void => {
     event.preventDefault()

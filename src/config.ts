@@ -34,7 +34,7 @@ export interface Config {
   leaseMs: number
   /** With no closing slash. */
   publicUrl: string | undefined
-  traces: TraceSettings | undefined
+  traces: (TraceSettings & Pick<Config, 'redact'>) | undefined
   redact(text: string): string
   redactKeys(text: string): string
   redactKeysInPieces(): PieceRedactor
@@ -168,8 +168,8 @@ function read(variables: Variables): Config {
       `DEFAULT_MODEL needs the provider "${providerOf(defaultModel)}". Set its API key, or add it to PROVIDERS.`,
     )
   }
-  const headers = [...Object.values(settings), ...Object.values(env.MCP_SERVERS), traces].flatMap(
-    (own) => Object.values(own?.headers ?? {}),
+  const headers = [...Object.values(settings), ...Object.values(env.MCP_SERVERS)].flatMap((own) =>
+    Object.values(own.headers ?? {}),
   )
   const mcpUrls = Object.values(env.MCP_SERVERS).map(({ url }) => url)
   const keys = [
@@ -178,6 +178,9 @@ function read(variables: Variables): Config {
     ...Object.values(settings).map(({ apiKey }) => apiKey),
   ]
   const bearers = headers.filter((value) => /^(Bearer|Basic) /i.test(value))
+  const secrets = [...keys, ...headers, ...mcpUrls]
+  // Removed only from spans. One may be a word such as "production", which a tool's result must keep.
+  const collectors = [traces?.url, ...Object.values(traces?.headers ?? {})]
   const ofKeys = new Redactor([...keys, ...bearers], SHORTEST_KEY)
   return {
     adminKey: env.ADMIN_KEY,
@@ -191,8 +194,11 @@ function read(variables: Variables): Config {
     retentionDays: env.RETENTION_DAYS,
     leaseMs: env.LEASE_SECONDS * 1000,
     publicUrl: env.PUBLIC_URL,
-    traces,
-    redact: new Redactor([...keys, ...headers, ...mcpUrls, traces?.url], SHORTEST_SECRET).redact,
+    traces: traces && {
+      ...traces,
+      redact: new Redactor([...secrets, ...collectors], SHORTEST_SECRET).redact,
+    },
+    redact: new Redactor(secrets, SHORTEST_SECRET).redact,
     redactKeys: ofKeys.redact,
     redactKeysInPieces: ofKeys.inPieces,
   }

@@ -174,8 +174,7 @@ function callOperation(
     'gen_ai.request.stream': true,
     'gen_ai.output.type': node.contract === 'text' ? 'text' : 'json',
     'gen_ai.response.model': attempt.reportedModel,
-    'gen_ai.response.finish_reasons':
-      attempt.outcome === 'aborted' ? null : [finishReasonOf(attempt)],
+    'gen_ai.response.finish_reasons': [finishReasonOf(attempt)],
     ...tokenFields(attempt.usage),
     ...costFields(attempt.usage),
     ...fields,

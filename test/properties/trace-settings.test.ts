@@ -29,6 +29,14 @@ test('a setting for traces takes the place of the general one, which is then not
   ])
 })
 
+test("a collector's header is removed from spans, and not from what a flight's tools return", () => {
+  const { redact, traces } = configOf({ ...ON, OTEL_EXPORTER_OTLP_HEADERS: 'dataset=production' })
+  expect([traces.redact('In production.'), redact('In production.')]).toEqual([
+    'In [redacted].',
+    'In production.',
+  ])
+})
+
 test.each([
   ['OTEL_EXPORTER_OTLP_PROTOCOL', 'grpc', /Use http.*4318/],
   ['OTEL_EXPORTER_OTLP_HEADERS', `Authorization: ${KEY}`, /Write name=value/],

@@ -29,7 +29,7 @@ export const traceCourier: Courier<OwedTrace> = {
     if (!config.traces) return undefined
     // Loaded here, so that an engine without a collector does not pay for it at start-up.
     const { exportTrace } = await import('../../traces/export.ts')
-    const context = { stores, settings: config.traces, redact: config.redact }
+    const context = { stores, settings: config.traces, redact: config.traces.redact }
     const refusal = await exportTrace(context, owed, (sent) => saveProgress({ sent }))
     const mayRetry = refusal?.mayPass && hasRoomFor(flightId)
     const dueAt = mayRetry ? retryAt(this, owed, refusal.retryAfterMs) : undefined

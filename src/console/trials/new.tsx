@@ -31,7 +31,7 @@ function Estimate({ of }: { of: TrialDryRun }): VNode {
           'At most': usd(of.costEstimateUsd),
         }}
       />
-      <Table class="numeric" head={['Arm', 'Calls', 'At their longest']}>
+      <Table class="numeric" head={['Arm', 'Calls', 'At most']}>
         {rows.map(({ name, calls, costEstimateUsd }, at) => (
           <tr key={at}>
             <th>{name}</th>
@@ -115,7 +115,7 @@ function TrialForm({ topologyIds }: { topologyIds: string[] }): VNode {
           </Fold>
         </section>
       </div>
-      <div class="card summary">
+      <div class="card summary trial-estimate">
         <header>
           <h2>{plural(values.arms.length, 'arm')}</h2>
           {me.simulated && <Simulated />}

@@ -1,4 +1,5 @@
 import type { VNode } from 'preact'
+import { useEffect } from 'preact/hooks'
 import { duration, usd } from '../../client/amounts.ts'
 import type { Judgement, Trial, TrialResult, TrialRun } from '../../contract/trial.ts'
 import { titleOf } from '../../flight-log/opening.ts'
@@ -110,9 +111,10 @@ export function Results({ trial, cursor }: { trial: Trial; cursor?: string }): V
   const refreshMs = trial.status === 'running' ? 4000 : undefined
   const page = useLoad(
     (client) => client.trialResults(trial.id, { cursor, limit: PAGE }),
-    [cursor, trial.status],
+    [cursor],
     refreshMs,
   )
+  useEffect(page.reload, [trial.status])
   return (
     <Await of={page}>
       {({ items, nextCursor }) => (

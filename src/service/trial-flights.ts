@@ -33,12 +33,15 @@ const PAUSE_SECONDS = 5
 /** A launch holds several copies of its request, so large ones take turns. */
 const LAUNCHING_LENGTH = 4_000_000
 
-/** Refusals after which no later flight would fare better. */
-const FINAL: Partial<Record<ProblemCode, Interruption['code']>> = {
+const CAUSES: Partial<Record<ProblemCode, Interruption['code']>> = {
   cap_reached: 'cap',
   unauthorized: 'key',
   forbidden: 'key',
+  model_not_allowed: 'key',
 }
+
+/** Any other refusal would meet every later task too, after its other arms had been paid for. */
+const OF_ONE_TASK: ProblemCode[] = ['too_large', 'prompt_too_large', 'budget_too_small']
 
 const NEW_JOB = { tries: 0, flightId: null, isFlying: false, calls: 0, ms: 0, usage: NO_USAGE }
 
@@ -95,10 +98,10 @@ export class TrialFlights {
       const found = isResumed ? await findLaunch(deps.db, tenant, key) : undefined
       const answer = found ? undefined : await this.#launch(order, job, slot, key)
       if (answer instanceof Problem) {
-        const why = { code: FINAL[answer.code] ?? 'refused', message: answer.message }
+        const why = { code: CAUSES[answer.code] ?? 'refused', message: answer.message }
         if (answer.code === 'budget_too_small' && isShare) slots.raise(order, slot)
         else job.ending = stoppedBy(why)
-        if (why.code !== 'refused') slots.stop(why)
+        if (!OF_ONE_TASK.includes(answer.code)) slots.stop(why)
         return NO_USAGE
       }
       launched = answer

@@ -12,8 +12,8 @@ import { flyTask } from './trial-task.ts'
 const MOST_STEPS = 80
 const LONGEST_MS = 5 * 60_000
 
-/** If this many tasks are left out before one counts, the rest would only waste money. */
-const MOST_FALSE_STARTS = 5
+/** With this many more tasks left out than counted, the grader or the judges are only wasting money. */
+const MOST_LEFT_OUT = 5
 
 const TURN_OVER: unique symbol = Symbol('turn over')
 
@@ -94,7 +94,7 @@ export class Turn {
     storage.dropTask(result.index)
     storage.saveProgress()
     const { counted, leftOut } = totals.tasks
-    if (result.leftOut && counted === 0 && leftOut >= MOST_FALSE_STARTS) slots.stop(result.leftOut)
+    if (result.leftOut && leftOut >= counted + MOST_LEFT_OUT) slots.stop(result.leftOut)
     slots.changed.notify()
   }
 }

@@ -9,6 +9,7 @@ import { retryWrite } from '../store/db.ts'
 import * as store from '../store/trials.ts'
 import { newProgress, summarize } from '../trial/progress.ts'
 import { type Entry, inputEntries } from '../trial/storage.ts'
+import { iso } from '../util/ids.ts'
 import { allow, notFound, type Principal } from './access.ts'
 import type { Deps } from './deps.ts'
 import { requireDiskSpace } from './health.ts'
@@ -103,11 +104,18 @@ export async function getTrial(
   const { wait } = parse(TrialWaitQuery, query)
   const { trial } = await findTrial(deps, principal, id)
   if (trial.status !== 'running') return trial
-  const live = await deps.env.TRIALS.getByName(id)
-    .view(wait)
+  try {
+    const live = await deps.env.TRIALS.getByName(id).view(wait)
+    if (live) return live as Trial
+    // An object writes its ending before it empties itself. So this write does nothing, unless the
+    // database was restored without the object, and the trial would otherwise be running for ever.
+    const stopped = { code: 'cancelled', message: 'Its working state was lost, as in a restore.' } as const
+    await store.saveTrial(deps.db, { ...trial, status: 'cancelled', stopped, endedAt: iso(Date.now()) })
+  } catch (error) {
     // The trial goes on, so an error here would tell its starter that nothing is being spent.
-    .catch((error) => logError('trial.view_failed', error, { trialId: id }))
-  return (live as Trial | undefined) ?? (await findTrial(deps, principal, id)).trial
+    logError('trial.view_failed', error, { trialId: id })
+  }
+  return (await findTrial(deps, principal, id)).trial
 }
 
 export function listTrials(

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest'
-import { type Call, FOREVER } from '../support/provider.ts'
-import { edges, node, useRig } from '../support/rig.ts'
+import { type Call, FOREVER, latch } from '../support/provider.ts'
+import { edges, node, providersAt, useRig } from '../support/rig.ts'
 import { flightsOf, resultsOf, rightAnswer, solos, sums, taskOf } from '../support/trials.ts'
 
 const rig = useRig()
@@ -144,10 +144,45 @@ it("waits for the tenant's launch rate, says so, and can be cancelled meanwhile"
   })
 })
 
+it('stops when a restart takes away the provider of an arm', async () => {
+  const gate = latch()
+  const scene = rig.scene(() => ({ hold: gate.opened }))
+  const arms = [...solos('a'), { name: 'b', model: 'free/b' }]
+  const { id } = await rig.client.startTrial({ tasks: sums(scene, 20), arms, concurrency: 1 })
+  await expect.poll(() => scene.calls.length).toBe(1)
+  const { free: _, ...others } = JSON.parse(providersAt(rig.provider.url))
+  await restart({ PROVIDERS: JSON.stringify(others) })
+  gate.open()
+  const { stopped, tasks } = await rig.client.trial(id, { wait: 60 })
+  expect(stopped).toMatchObject({ code: 'refused', message: expect.stringContaining('free/b') })
+  expect(tasks).toMatchObject({ counted: 0, leftOut: 1 })
+})
+
+it('ends a trial that a restored database lists as running', async () => {
+  const request = { tasks: sums(rig.scene(), 1), arms: solos('a', 'b') }
+  const { id } = await rig.client.startTrial(request, { wait: 60 })
+  await rig.engine.sql(
+    `update trials set status = 'running', ended_at = null, trial_json = json_set(trial_json, '$.status', 'running') where id = ?`,
+    id,
+  )
+  expect(await rig.client.trial(id)).toMatchObject({ status: 'cancelled', tasks: { counted: 1 } })
+})
+
 it('is erased with its results once it is past retention', async () => {
   await restart({ RETENTION_DAYS: '1' })
   expect((await rig.client.trials()).items).not.toEqual([])
   await rig.engine.sweep(Date.now() + 2 * 86_400_000)
   expect((await rig.client.trials()).items).toEqual([])
   expect(await rig.engine.sql('select task from trial_results')).toEqual([])
+})
+
+it('waits for room in a full server', async () => {
+  await restart({ CAPACITY: { flights: 3, bytes: 2 ** 26 } })
+  const gate = latch()
+  const scene = rig.scene((call) => ({ text: rightAnswer(call), hold: gate.opened }))
+  const { id } = await rig.client.startTrial({ tasks: sums(scene, 2), arms: solos('a', 'b') })
+  await expect.poll(async () => (await rig.client.trial(id)).waiting).toContain('server is full')
+  gate.open()
+  const trial = await rig.client.trial(id, { wait: 100 })
+  expect(trial).toMatchObject({ stopped: null, arms: [{ passed: 2 }, { passed: 2 }] })
 })

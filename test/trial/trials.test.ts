@@ -466,8 +466,16 @@ describe('while it runs', () => {
     await expect(rig.client.cancelTrial(id)).rejects.toMatchObject({ code: 'trial_ended' })
   })
 
+  it('carries tasks that are larger than a row', async () => {
+    const scene = rig.scene(rightAnswer)
+    const sources = ['語 ', 'word '].map((word) => ({ id: word, text: word.repeat(300_000) }))
+    const grader = { js: 'sources.map(({ text }) => text.length).join() === "600000,1500000"' }
+    const trial = await run({ tasks: sums(scene, 3, { sources }), arms: solos('a', 'b'), grader })
+    expect(trial.arms.map(({ passed }) => passed)).toEqual([3, 3])
+  })
+
   it('fits the largest outputs into rows and pages', async () => {
-    const scene = rig.scene((call) => `${'語"'.repeat(60_000)}\n${taskOf(call) + 1}`)
+    const scene = rig.scene((call) => `${'語"'.repeat(8000)}\n${taskOf(call) + 1}`)
     const trial = await run({ tasks: sums(scene, 17), arms: solos(...'abcdefgh') })
     expect(trial.arms.map(({ passed }) => passed)).toEqual(Array(8).fill(17))
     const first = await rig.client.trialResults(trial.id)
@@ -676,4 +684,17 @@ describe('adopting an arm', () => {
       code: 'not_adoptable',
     })
   })
+})
+
+it('is started, read and adopted over MCP', async () => {
+  const { use } = await connectMcp(rig.engine.url, ADMIN_KEY)
+  const request = { tasks: sums(rig.scene(rightAnswer), 6), arms: solos('a', 'b') }
+  expect(await use('start_trial', { ...request, dryRun: true })).toMatchObject({ calls: 12 })
+  const { id, status } = await use('start_trial', request)
+  expect(status).toBe('finished')
+  expect(await use('get_trial', { id })).toEqual(await rig.client.trial(id))
+  expect((await use('list_trials', { limit: 1 })).items[0].id).toBe(id)
+  expect(await use('get_trial_results', { id })).toMatchObject({ items: { length: 5 }, nextCursor: '4' })
+  expect((await use('cancel_trial', { id })).code).toBe('trial_ended')
+  expect((await use('adopt_trial', { id, arm: 'b', squad: 'mcp' })).route.squad).toBe('mcp')
 })

@@ -107,7 +107,7 @@ function TrialPage({ trial, params, reload }: Props): VNode {
           {waiting}
         </Notice>
       )}
-      {stopped && stopped.code !== 'cancelled' && (
+      {stopped && (
         <Notice tone="warn" title="It stopped early">
           {stopped.message}
         </Notice>

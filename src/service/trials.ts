@@ -109,8 +109,16 @@ export async function getTrial(
     if (live) return live as Trial
     // An object writes its ending before it empties itself. So this write does nothing, unless the
     // database was restored without the object, and the trial would otherwise be running for ever.
-    const stopped = { code: 'cancelled', message: 'Its working state was lost, as in a restore.' } as const
-    await store.saveTrial(deps.db, { ...trial, status: 'cancelled', stopped, endedAt: iso(Date.now()) })
+    const stopped = {
+      code: 'cancelled',
+      message: 'Its working state was lost, as in a restore.',
+    } as const
+    await store.saveTrial(deps.db, {
+      ...trial,
+      status: 'cancelled',
+      stopped,
+      endedAt: iso(Date.now()),
+    })
   } catch (error) {
     // The trial goes on, so an error here would tell its starter that nothing is being spent.
     logError('trial.view_failed', error, { trialId: id })

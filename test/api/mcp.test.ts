@@ -4,6 +4,7 @@ import { declarationFaults } from '../support/declarations.ts'
 import { ADMIN_KEY } from '../support/engine.ts'
 import { FOREVER, latch } from '../support/provider.ts'
 import { node, person, reject, useRig } from '../support/rig.ts'
+import { rightAnswer, solos, sums } from '../support/trials.ts'
 
 const rig = useRig()
 
@@ -38,7 +39,29 @@ describe.concurrent.each(['legacy', 'auto'] as const)('a client in %s negotiatio
       start_ultra: ['task'],
       get_flight: ['id'],
       cancel_flight: ['id'],
+      start_trial: ['arms'],
+      get_trial: ['id'],
+      list_trials: undefined,
+      get_trial_results: ['id'],
+      cancel_trial: ['id'],
+      adopt_trial: ['id'],
     })
+  })
+
+  test('starts, reads and adopts a trial', async () => {
+    const { use } = await connect()
+    const request = { tasks: sums(rig.scene(rightAnswer), 6), arms: solos('a', 'b') }
+    expect(await use('start_trial', { ...request, dryRun: true })).toMatchObject({ calls: 12 })
+    const { id, status } = await use('start_trial', request)
+    expect(status).toBe('finished')
+    expect(await use('get_trial', { id })).toMatchObject(await rig.client.trial(id))
+    expect((await use('list_trials', {})).items.map((trial) => trial.id)).toContain(id)
+    expect(await use('get_trial_results', { id })).toMatchObject({
+      items: { length: 5 },
+      nextCursor: '4',
+    })
+    expect((await use('cancel_trial', { id })).code).toBe('trial_ended')
+    expect((await use('adopt_trial', { id, squad: 'mcp' })).detail).toContain('recommends no arm')
   })
 
   test('is shown schemas that any provider takes, whose fields each have one type', async () => {

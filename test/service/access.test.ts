@@ -26,6 +26,12 @@ const ended = async () => ({ id: (await owner.launch(TASK, { wait: 50 })).id })
 const waiting = async () => ({
   id: (await owner.launch({ ...TASK, topologyId: 'gate' }, { wait: 50 })).id,
 })
+const TRIAL = { tasks: [{ task: MARK, expected: MARK }], arms: [{ name: MARK }, { name: 'b' }] }
+const trial = async () => ({ id: (await owner.startTrial(TRIAL, { wait: 50 })).id })
+const cancelledTrial = async () => {
+  const arms = [{ name: MARK }, { name: 'unclaimed', seats: { worker: { agent: fresh() } } }]
+  return { id: (await owner.cancelTrial((await owner.startTrial({ ...TRIAL, arms })).id)).id }
+}
 const topology = async () => ({ id: (await owner.createTopology(shape(fresh()))).id })
 const template = async () => ({ id: (await owner.putTemplate(fresh(), MARK)).key })
 const seat = async () => ({ id: (await owner.putSeat(fresh(), { model: 'lab/m' })).name })
@@ -112,6 +118,17 @@ const TABLE = {
   ],
   'GET /v1/waits': [READ, waiting],
   'GET /v1/usage': [READ, async () => ({ query: '?by=topology' })],
+  'POST /v1/trials': [
+    FLY,
+    async () => ({ body: { ...TRIAL, arms: [{}, { topologyId: (await topology()).id }] } }),
+    404,
+  ],
+  'GET /v1/trials': [READ, trial],
+  'GET /v1/trials/{id}': [READ, trial, 404],
+  'DELETE /v1/trials/{id}': [ADMIN, trial, 404],
+  'GET /v1/trials/{id}/results': [READ, trial, 404],
+  'POST /v1/trials/{id}/cancel': [FLY, cancelledTrial, 404],
+  'POST /v1/trials/{id}/adopt': [ADMIN, sending({ arm: 'b', label: MARK }, trial), 404],
   'GET /v1/topologies': [READ, topology],
   'POST /v1/topologies': [ADMIN, async () => ({ body: shape(`new-${++count}`) })],
   'POST /v1/topologies/push': [

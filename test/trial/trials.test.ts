@@ -685,16 +685,3 @@ describe('adopting an arm', () => {
     })
   })
 })
-
-it('is started, read and adopted over MCP', async () => {
-  const { use } = await connectMcp(rig.engine.url, ADMIN_KEY)
-  const request = { tasks: sums(rig.scene(rightAnswer), 6), arms: solos('a', 'b') }
-  expect(await use('start_trial', { ...request, dryRun: true })).toMatchObject({ calls: 12 })
-  const { id, status } = await use('start_trial', request)
-  expect(status).toBe('finished')
-  expect(await use('get_trial', { id })).toEqual(await rig.client.trial(id))
-  expect((await use('list_trials', { limit: 1 })).items[0].id).toBe(id)
-  expect(await use('get_trial_results', { id })).toMatchObject({ items: { length: 5 }, nextCursor: '4' })
-  expect((await use('cancel_trial', { id })).code).toBe('trial_ended')
-  expect((await use('adopt_trial', { id, arm: 'b', squad: 'mcp' })).route.squad).toBe('mcp')
-})

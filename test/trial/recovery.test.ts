@@ -67,7 +67,10 @@ it(
     })
     await rig.engine.sweep(Date.now() + 120_000)
 
-    const trial = await rig.client.trial(id, { wait: 280 })
+    await expect
+      .poll(async () => (await rig.client.trial(id, { wait: 20 })).endedAt, LONG)
+      .not.toBeNull()
+    const trial = await rig.client.trial(id)
     const half = Math.floor(TASKS / 2)
     expect(trial).toMatchObject({
       status: 'finished',

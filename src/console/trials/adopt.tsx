@@ -27,7 +27,7 @@ export function AdoptDialog({ trial, onAdopted, onClose }: Props): VNode {
   const tags = tagsOf(values)
   const adopt = async (client: FlightClient): Promise<void> => {
     try {
-      const guard = { ifUnchanged: routes.value?.items }
+      const guard = { ifUnchanged: routes.value?.items ?? [] }
       onAdopted(await client.adoptTrial(id, { ...tags, arm: values.arm }, guard))
     } catch (error) {
       // The next press then replaces only what the dialog has shown.

@@ -31,7 +31,7 @@ function Estimate({ of }: { of: TrialDryRun }): VNode {
           'At most': usd(of.costEstimateUsd),
         }}
       />
-      <Table class="numeric" head={['Arm', 'Calls', 'At most']}>
+      <Table class="numeric" head={['Arm', 'Calls', 'Worst case']}>
         {rows.map(({ name, calls, costEstimateUsd }, at) => (
           <tr key={at}>
             <th>{name}</th>
@@ -68,11 +68,11 @@ function TrialForm({ topologyIds }: { topologyIds: string[] }): VNode {
   const dryRun = preview?.of === idempotencyKey ? preview.dryRun : undefined
   const bind = binder(values, setValues)
 
-  // A trial is many flights, so the first press only shows what it can cost.
-  const submit = (): Promise<void> =>
+  // A trial is many flights, so it can be started only once its cost has been shown.
+  const submit = (button?: string): Promise<void> =>
     run(async (client) => {
       const { request, warnings } = requestOf(values, file)
-      if (!dryRun) {
+      if (button !== 'start') {
         const answer = await client.dryRunTrial(request).catch(inForm)
         const shown = { ...answer, warnings: [...warnings, ...answer.warnings] }
         return setPreview({ of: idempotencyKey, dryRun: shown })
@@ -127,14 +127,19 @@ function TrialForm({ topologyIds }: { topologyIds: string[] }): VNode {
           hint="A hard ceiling on all flights and judging together"
           {...bind('budgetUsd')}
         />
-        {dryRun && <Estimate of={dryRun} />}
+        <button type="submit" class={dryRun ? undefined : 'primary'} disabled={busy}>
+          See what it can cost
+        </button>
         <Failure error={error} />
-        <div class="row">
-          <button type="submit" class="primary" aria-busy={busy}>
-            <Icon name="trials" />
-            {dryRun ? 'Start the trial' : 'See what it can cost'}
-          </button>
-        </div>
+        {dryRun && (
+          <>
+            <Estimate of={dryRun} />
+            <button type="submit" value="start" class="primary" disabled={busy}>
+              <Icon name="trials" />
+              Start the trial
+            </button>
+          </>
+        )}
       </div>
     </Form>
   )

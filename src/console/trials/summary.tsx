@@ -14,7 +14,7 @@ function Arms({ trial: { arms, tasks, recommended } }: { trial: Trial }): VNode 
         <tr key={arm.name}>
           <th title={JSON.stringify(arm.settings)}>
             {arm.name} {arm.name === recommended && <Tag>Recommended</Tag>}
-            <small class="mono muted">{`${arm.topologyId}, version ${arm.topologyVersion}`}</small>
+            <small class="mono muted">{`${arm.topologyId}@${arm.topologyVersion}`}</small>
           </th>
           <td>
             {points(arm.quality ?? 0)}%
@@ -32,7 +32,7 @@ function Arms({ trial: { arms, tasks, recommended } }: { trial: Trial }): VNode 
 }
 
 function Comparisons({ trial: { comparisons, status } }: { trial: Trial }): VNode {
-  const head = ['Comparison', 'Finding', 'Wins', 'Ties', 'Losses', '95% interval, in points']
+  const head = ['Comparison', 'Finding', '95% interval', 'Wins', 'Ties', 'Losses']
   return (
     <Table class="numeric" head={head}>
       {comparisons.map(({ arm, against, finding, wins, ties, losses, interval }, at) => (
@@ -42,10 +42,10 @@ function Comparisons({ trial: { comparisons, status } }: { trial: Trial }): VNod
             <small class="muted">against {against}</small>
           </th>
           <td>{status === 'running' ? 'Not yet' : <Status of={finding} />}</td>
+          <td>{pointRange(interval)}</td>
           <td>{count(wins)}</td>
           <td>{count(ties)}</td>
           <td>{count(losses)}</td>
-          <td>{pointRange(interval)}</td>
         </tr>
       ))}
     </Table>

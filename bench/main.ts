@@ -10,6 +10,7 @@ import { council } from './suites/council.ts'
 import { crowd } from './suites/crowd.ts'
 import { debate, live } from './suites/debate.ts'
 import { features } from './suites/features.ts'
+import { files } from './suites/files.ts'
 import { floor } from './suites/floor.ts'
 import { heap } from './suites/heap.ts'
 import { items } from './suites/items.ts'
@@ -41,6 +42,7 @@ const SUITES: Record<string, [title: string, suite: Suite]> = {
   moved: ['Old flights in R2', moved],
   sources: ['Sources the size of a repository', sources],
   crowd: ['Many flights in the air', crowd],
+  files: ['Files left behind', files],
   heap: ['Heap for the largest flights', heap],
   cost: ['Writes and cost per flight', cost],
   bill: ['Input cost with prompt caches', bill],

@@ -1,6 +1,7 @@
 // What a durable debate asks of the runtime, with no engine: no checks, prompts or receipt.
 import { DurableObject } from 'cloudflare:workers'
 import { createParser } from 'eventsource-parser'
+import { Batches } from '../../src/providers/batches.ts'
 
 interface Env {
   DB: D1Database
@@ -16,15 +17,23 @@ interface Errand {
 
 const PLAN = 'x'.repeat(12_000)
 
-async function call({ url, model }: Errand): Promise<string> {
+async function inBatches(body: ReadableStream, feed: (text: string) => void): Promise<void> {
+  const [batches, decoder] = [new Batches(body), new TextDecoder()]
+  for (let bytes = await batches.next(); bytes; bytes = await batches.next())
+    feed(decoder.decode(bytes, { stream: true }))
+}
+
+async function call({ step, url, model }: Errand): Promise<string> {
   const body = JSON.stringify({ model, stream: true, messages: [] })
   const response = await fetch(`${url}/chat/completions`, { method: 'POST', body })
   let text = ''
-  createParser({
+  const { feed } = createParser({
     onEvent({ data }): void {
       if (data !== '[DONE]') text += JSON.parse(data).choices[0]?.delta.content ?? ''
     },
-  }).feed(await response.text())
+  })
+  if (step < 2) feed(await response.text())
+  else await inBatches(response.body as ReadableStream, feed)
   return text
 }
 
@@ -45,28 +54,29 @@ function store({ DB }: Env): Promise<unknown> {
 
 export class FlightObject extends DurableObject<Env> {
   async fly(errand: Errand): Promise<string> {
-    const { storage } = this.ctx
-    storage.kv.put('plan', PLAN)
-    void storage.setAlarm(Date.now() + 15_000)
+    const { kv } = this.ctx.storage
+    kv.put('plan', PLAN)
     let results = 0
-    const output = await debate(errand, (text) => {
-      if (errand.step >= 4) storage.kv.put(`${results++}`, text)
-    })
+    const output = await debate(errand, (text) => kv.put(`${results++}`, text))
     await store(this.env)
-    setTimeout(() => storage.deleteAll(), 1)
     return output
   }
 }
 
-export class KeyWatcher extends DurableObject {}
-export class CapLedger extends DurableObject {}
-export class RunnerNotifier extends DurableObject {}
+class Unused extends DurableObject {}
+
+export {
+  Unused as CapLedger,
+  Unused as KeyWatcher,
+  Unused as ProviderQueue,
+  Unused as RunnerNotifier,
+  Unused as TrialObject,
+}
 
 async function fly(errand: Errand, env: Env): Promise<string> {
-  if (errand.step < 2) return errand.step === 0 ? '' : debate(errand)
-  await env.DB.prepare('select id from keys').raw()
+  if (errand.step < 3) return errand.step === 0 ? '' : debate(errand)
   await store(env)
-  if (errand.step > 2) return env.FLIGHTS.getByName(crypto.randomUUID()).fly(errand)
+  if (errand.step > 3) return env.FLIGHTS.getByName('the only one').fly(errand)
   const output = await debate(errand)
   await store(env)
   return output

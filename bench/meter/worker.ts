@@ -45,7 +45,9 @@ export class FlightObject extends Unmetered {
     super(state, env)
     const { storage } = state
     const written = (): number => counts.objectRowsWritten++
-    tap(storage.kv, ['put', 'delete'], written)
+    tap(storage.kv, ['put', 'delete'], (deleted) =>
+      deleted ? counts.objectRowsDeleted++ : written(),
+    )
     tap(storage, ['setAlarm'], written)
     // Cloudflare counts deletes as writes. Its price list makes no exception for `deleteAll`.
     const deleteAll = storage.deleteAll.bind(storage)

@@ -68,8 +68,8 @@ export const cost: Suite = async (bench) => {
     scriptPath: join(built, 'index.js'),
   })
   const counted = async (): Promise<Counts> => {
-    // An object empties itself just after it has answered.
-    await sleep(200)
+    // An object empties itself a second after its last flight.
+    await sleep(1500)
     return (await fetch(url + COUNTS_PATH)).json() as Promise<Counts>
   }
   const size = async (): Promise<number> =>

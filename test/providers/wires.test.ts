@@ -219,6 +219,18 @@ describe.concurrent.each(APIS)('the %s wire', (api) => {
     await seen[0]?.closed
   })
 
+  test('keeps a whole reply of many frames whose connection then breaks', async () => {
+    const words = Array.from({ length: 900 }, (_, at) => `${at} `)
+    const { flight, outcomes } = await fly([
+      (response) => {
+        open(response).write(say.start())
+        for (const word of words) response.write(say.text(word))
+        response.write(say.finish('stop', COUNT) + say.end, () => response.destroy())
+      },
+    ])
+    expect([outcomes, flight.output?.trim()]).toEqual([['ok'], words.join('').trim()])
+  })
+
   test.each([
     ['before its text', say.start()],
     ['while it thinks', say.start() + say.text('So ') + say.reasoning('Hmm')],

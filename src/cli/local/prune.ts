@@ -5,8 +5,8 @@ import { join } from 'node:path'
 const PAGE_BYTES = 4096
 
 /**
- * workerd leaves an empty database behind for each flight that has ended, even one that has since
- * been erased, and they would fill the disk. Call it only while no workerd uses the folder.
+ * workerd leaves an empty database behind for each object that has emptied itself, and version 0.1.0
+ * had an object for every flight. Call it only while no workerd uses the folder.
  */
 export function pruneEmptyObjects(dir: string): void {
   const objects = join(dir, 'do')

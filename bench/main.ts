@@ -5,6 +5,7 @@ import { startMock } from './mock/mock.ts'
 import { busy, fair, killed, outage, rate } from './suites/batch.ts'
 import { bill } from './suites/bill.ts'
 import { consoleLoad } from './suites/console.ts'
+import { consoleLarge } from './suites/console-large.ts'
 import { cost } from './suites/cost.ts'
 import { council } from './suites/council.ts'
 import { crowd } from './suites/crowd.ts'
@@ -51,6 +52,7 @@ const SUITES: Record<string, [title: string, suite: Suite]> = {
   runner: ['Runner pick-up', runner],
   startup: ['Start-up', startup],
   console: ['Console load', consoleLoad],
+  'console-large': ['The console on large flights', consoleLarge],
   floor: ['The floor', floor],
   profile: ["The worker's profile", profile],
 }

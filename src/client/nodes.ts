@@ -1,6 +1,6 @@
 import type { Condition, ItemList } from '../contract/control.ts'
 import type { Flight } from '../contract/flight.ts'
-import type { Delay, FlightNode } from '../contract/node.ts'
+import type { Attempt, Delay, FlightNode } from '../contract/node.ts'
 import type { Input, PlanNode } from '../contract/plan-node.ts'
 import type { Topology } from '../contract/topology.ts'
 import {
@@ -31,11 +31,19 @@ export function describeDelay({ message, until }: Delay, when: (at: string) => s
   return until ? `Next try ${when(until)}. ${message}` : message
 }
 
-/** Its status, or a word that says more: why it waits, or that a condition passed it by. */
+/** The attempt that went wrong, of a node that is trying again or about to. */
+export function failedTry({ status, attempts }: FlightNode): Attempt | undefined {
+  const last = status === 'running' ? attempts.findLast(({ outcome }) => outcome) : undefined
+  return last && !['ok', 'tool_use', 'aborted'].includes(`${last.outcome}`) ? last : undefined
+}
+
+/** Its status, or a word that says more: why it waits, or why it did not finish. */
 export function statusOf(flight: Flight, node: FlightNode): string {
   if (isBypassed(node)) return NOT_TAKEN
+  if (node.status === 'skipped' && node.error?.code === 'cancelled') return 'cancelled'
+  if (node.status === 'skipped' && node.startedAt !== null) return 'stopped'
   if (node.actor === 'group') return itemState(flight, node)
-  return delayOf(node)?.reason ?? node.status
+  return delayOf(node)?.reason ?? (failedTry(node) ? 'retrying' : node.status)
 }
 
 interface Filled extends Pick<FlightNode, 'actor' | 'model' | 'agent'> {

@@ -1,6 +1,6 @@
 export const words = (code: string): string => code.replaceAll('_', ' ')
 
-const relative = new Intl.RelativeTimeFormat('en', { style: 'short' })
+const relative = new Intl.RelativeTimeFormat('en', { style: 'long' })
 const UNITS = [
   ['day', 86_400_000],
   ['hour', 3_600_000],

@@ -2,10 +2,10 @@ import type { VNode } from 'preact'
 import { waitName } from '../client/labels.ts'
 import type { OpenWait } from '../contract/flight.ts'
 import { useLoad } from './hooks.ts'
-import { href, type Place } from './router.ts'
+import { href, type Place, withParams } from './router.ts'
 import { useMay } from './session.ts'
 import { Status, Tag } from './ui/badge.tsx'
-import { PageHead, Pager, When } from './ui/page.tsx'
+import { PageHead, Pager, Tabs, When } from './ui/page.tsx'
 import { Await, Empty, Needs } from './ui/states.tsx'
 
 function WaitStrip({ wait }: { wait: OpenWait }): VNode {
@@ -29,20 +29,30 @@ function WaitStrip({ wait }: { wait: OpenWait }): VNode {
   )
 }
 
-export function Inbox({ params: { cursor } }: Place): VNode {
-  const page = useLoad((client) => client.waits({ cursor }), [cursor], 4000)
+const [OWN, ALL] = ['for you', 'all that waits']
+
+export function Inbox({ params: { cursor, all } }: Place): VNode {
+  const mayDecide = useMay('decide')
+  const decidable = mayDecide && !all
+  const page = useLoad((client) => client.waits({ cursor, decidable }), [cursor, decidable], 4000)
+  const tab = (name: string): string =>
+    withParams({ all: name === ALL ? 'true' : undefined, cursor: undefined })
   return (
     <>
       <PageHead
         title="Inbox"
         lead="Flights that wait for a person. Open one to read it and decide."
       />
-      {!useMay('decide') && <Needs scope="decide" to="approve or reject" />}
+      {mayDecide ? (
+        <Tabs label="Whose" names={[OWN, ALL]} current={decidable ? OWN : ALL} to={tab} />
+      ) : (
+        <Needs scope="decide" to="approve or reject" />
+      )}
       <Await of={page}>
         {({ items, nextCursor }) => (
           <>
             {items.length === 0 && (
-              <Empty icon="inbox" title="Nothing waits for a decision">
+              <Empty icon="inbox" title={`Nothing waits for ${decidable ? 'you' : 'a decision'}`}>
                 <p>Approval gates and split votes arrive here.</p>
               </Empty>
             )}

@@ -113,6 +113,11 @@ export type ForkRequest = z.input<typeof ForkRequest>
 export const DecisionRequest = z
   .strictObject({
     nodeId: NodeId.nullish().describe('Needed only if the key could fill more than one node.'),
+    waitId: z
+      .string()
+      .max(20)
+      .nullish()
+      .describe('The wait that was read. If it has ended, the decision lands on no other.'),
     vote: Vote,
     reason: filledText('The reason', LIMITS.metadataBytes),
   })

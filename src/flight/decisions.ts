@@ -9,13 +9,13 @@ import { makersIn } from './seated.ts'
 import type { Waits } from './waits.ts'
 
 /** A decision as it is sent. Without a node, it is for whichever one the key can fill. */
-export type Ballot = Omit<Decision, 'at'>
+export type Ballot = Omit<Decision, 'at'> & { waitId?: string | null }
 
 const listed = (waits: Wait[]): string =>
   clip(waits.map(({ nodeId }) => quote(nodeId)).join(', '), 2000)
 
 /** Records a person's decision, or throws why it does not count. */
-export function decide(waits: Waits, ballot: Ballot): void {
+export function decide(waits: Waits, { waitId, ...ballot }: Ballot): void {
   waits.expire()
   const { flight } = waits.journal
   const { nodeId, keyId, by } = ballot
@@ -30,7 +30,9 @@ export function decide(waits: Waits, ballot: Ballot): void {
     return keyIds.includes(keyId) || names.includes(by)
   }
   const open = waits.open.filter(({ kind }) => kind === 'person')
-  const meant = open.filter((wait) => nodeId === null || wait.nodeId === nodeId)
+  const meant = open.filter(
+    (wait) => (nodeId === null || wait.nodeId === nodeId) && (waitId ?? wait.id) === wait.id,
+  )
   const free = meant.filter((wait) => !madeOneOf(takenAt(wait)))
   if (free.length === 0 && madeOneOf(flight.decisions)) {
     throw new Problem(
@@ -38,6 +40,8 @@ export function decide(waits: Waits, ballot: Ballot): void {
       `${quote(by)} has already decided on this flight. One key fills one seat.`,
     )
   }
+  if (meant.length === 0 && waitId)
+    throw new Problem('not_waiting', 'That wait is not open. Somebody else may have decided it.')
   if (meant.length === 0) {
     const others = open.some((wait) => wait.nodeId !== null) ? ` These are: ${listed(open)}.` : ''
     throw new Problem(

@@ -152,9 +152,9 @@ export async function decideFlight(
   input: { body: unknown; query: unknown },
 ): Promise<FlightJson> {
   const ref = refTo(principal, 'decide', id)
-  const { nodeId = null, vote, reason } = parse(DecisionRequest, input.body)
+  const { nodeId = null, waitId, vote, reason } = parse(DecisionRequest, input.body)
   const query = parse(WaitQuery, input.query)
-  const ballot = { nodeId, vote, reason, keyId: ownerOf(principal), by: principal.name }
+  const ballot = { nodeId, waitId, vote, reason, keyId: ownerOf(principal), by: principal.name }
   // Apart from the wait: a restart during that must not send the decision again, to be refused.
   if ((await askIfUnfinished(deps, ref, (object) => object.decide(ref, ballot))) === CLOSED)
     throw alreadyEnded()

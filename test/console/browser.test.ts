@@ -173,7 +173,8 @@ describe('a flight', () => {
     await headOf(page).toContain('cancelled')
 
     await button(page, 'Fork').click()
-    await page.getByRole('dialog').getByLabel('checker', { exact: true }).fill('lab/other')
+    await stateOf(page, 'checker').toBe('cancelled')
+    await field(page, 'Model for checker').fill('lab/other')
     await button(page, 'Launch the fork').click()
     await headOf(page).toContain('approved')
     expect(scene.calls.filter(({ model }) => model === 'builder')).toHaveLength(1)
@@ -211,7 +212,7 @@ describe('model text', () => {
     ].join('\n\n')
     const { id } = await rig.fly({ task: `<b>Task</b> ${rig.scene(() => reply).task}` })
     const page = await visit(`flights/${id}?node=worker`)
-    const result = region(page, 'Result').locator('.prose')
+    const result = region(page, 'Result').locator('.prose, .verbatim')
     await textOf(result).toContain('<script>alert(1)</script> <img src=x onerror=alert(2)>')
     await headOf(page).toContain('<b>Task</b>')
     expect(await page.locator('body :is(script, img, b)').count()).toBe(0)
@@ -321,11 +322,12 @@ describe('what a flight shows', () => {
     await expect
       .poll(() => page.locator('.node:not(.aside) .name').allTextContents())
       .toEqual(['step-120', 'step-150', 'step-180'])
-    await button(page, 'Close').click()
     await textOf(page.locator('output')).toBe('100%')
     const found = await card(page, 'step-150').boundingBox()
     expect(found?.x).toBeGreaterThan(0)
     expect(found?.x).toBeLessThan(270)
+    await button(page, 'Close').click()
+    await expect.poll(() => page.locator('.viewport.zoomed').count()).toBe(0)
   })
 })
 

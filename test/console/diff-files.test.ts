@@ -2,6 +2,7 @@ import { applyPatch, createTwoFilesPatch } from 'diff'
 import fc from 'fast-check'
 import { expect, it } from 'vitest'
 import { type DiffFile, diffOf, splitDiffs } from '../../src/console/ui/diff-files.ts'
+import { interdiff } from '../../src/console/ui/interdiff.ts'
 import { GIT_SHOW } from '../support/diffs.ts'
 
 const SIGNS = { added: '+', removed: '-', same: ' ', note: '' }
@@ -68,6 +69,30 @@ it('shows lines that turn the one text into the other, from two texts or from th
         const patch = `${written(file).join('\n')}\n`
         expect(applyPatch(before, patch, { autoConvertLineEndings: false })).toBe(after)
       }
+    }),
+    { seed: 16, numRuns: 300 },
+  )
+})
+
+it('tells what changed between two patches of one base, by the lines of the whole file', () => {
+  const base = Array.from({ length: 40 }, (_, at) => `line ${at}\n`)
+  const edit = fc.tuple(
+    fc.nat(40),
+    fc.nat(2),
+    fc.array(fc.constantFrom('x\n', 'y\n'), { maxLength: 2 }),
+  )
+  const version = fc
+    .array(edit, { maxLength: 3 })
+    .map((edits) =>
+      edits.reduce((all, [at, cut, put]) => all.toSpliced(at, cut, ...put), base).join(''),
+    )
+  const patchTo = (text: string) => filesIn(createTwoFilesPatch('f', 'f', base.join(''), text))
+  const changes = (file?: DiffFile) =>
+    file?.lines.filter(({ kind }) => kind === 'added' || kind === 'removed') ?? []
+  fc.assert(
+    fc.property(version, version, (first, second) => {
+      const [file] = interdiff(patchTo(first), patchTo(second))
+      expect(changes(file)).toEqual(changes(diffOf(first, second)))
     }),
     { seed: 16, numRuns: 300 },
   )

@@ -120,6 +120,17 @@ describe.concurrent.each(APIS)('the %s wire', (api) => {
     expect((await fly([stream(whole('Done.').join(idle))])).outcomes).toEqual(['ok'])
   })
 
+  test('shows the usage that was reported in the flight, its list, its receipt and the totals', async () => {
+    const { client } = rig.engine
+    const { flight } = await fly([good])
+    const { topologyId, id } = flight
+    const reported = { inputTokens: 40, cacheReadTokens: 200, outputTokens: 25, costUsd: 0.00011 }
+    expect(flight.usage).toMatchObject(reported)
+    expect((await client.receipt(id)).receipt.usage).toMatchObject(reported)
+    expect((await client.flights({ topologyId })).items).toMatchObject([{ usage: reported }])
+    expect((await client.usage({ topologyId })).items).toMatchObject([reported])
+  })
+
   test('keeps the last count of a call, and adds up attempts', async () => {
     const events = [say.start({ ...COUNT, output: 1 }), say.finish('stop', COUNT), say.end]
     const { flight, attempts, outcomes } = await fly([stream(...events), good])

@@ -4,6 +4,7 @@ import { plural } from '../../client/amounts.ts'
 import { LIMITS } from '../../contract/limits.ts'
 import { parse } from '../../contract/parse.ts'
 import { FlightRequest } from '../../contract/requests.ts'
+import { Severity } from '../../contract/review.ts'
 import { quote, suggest } from '../../util/suggest.ts'
 import { messageOf } from '../../util/text.ts'
 import { connect } from '../connect.ts'
@@ -20,7 +21,6 @@ import {
   incompleteReport,
   omission,
   type Report,
-  Severity,
 } from '../review/report.ts'
 import { asSarif } from '../review/sarif.ts'
 import { asText } from '../review/text.ts'

@@ -1,6 +1,7 @@
+import type { Finding } from '../../contract/review.ts'
 import { clip } from '../../util/text.ts'
 import { line } from '../terminal/text.ts'
-import type { Finding, Report } from './report.ts'
+import type { Report } from './report.ts'
 
 /** GitHub refuses a comment of more than 65,536 characters. This leaves room for the last lines. */
 const MOST_CHARACTERS = 60_000

@@ -1,6 +1,6 @@
-import * as z from 'zod'
 import { plural } from '../../client/amounts.ts'
 import type { Flight } from '../../contract/flight.ts'
+import { type Finding, ReviewData, Severity } from '../../contract/review.ts'
 import type { LeftOut } from '../../files/kinds.ts'
 import { ballotOf } from '../../flight-log/standing.ts'
 import { quote } from '../../util/suggest.ts'
@@ -9,27 +9,9 @@ import type { Change } from './change.ts'
 
 const REASON_LENGTH = 500
 
-/** The gravest first. */
-export const Severity = z.enum(['high', 'medium', 'low'])
-export type Severity = z.infer<typeof Severity>
-
-const Finding = z.object({
-  file: z.string(),
-  line: z.int(),
-  severity: Severity,
-  finding: z.string(),
-  code: z.string().nullable().default(null),
-  reviewers: z.array(z.string()).default([]),
-  also: z.array(z.string()).default([]),
-})
-export type Finding = z.infer<typeof Finding>
-
-/** The `data` of `review-v1`. A topology that stands in for it needs only `findings`. */
-const ReviewData = z.object({ findings: z.array(Finding), setApart: z.array(Finding).default([]) })
-
 export type FailOn = Severity | 'never'
 
-export interface Report extends z.infer<typeof ReviewData> {
+export interface Report extends ReviewData {
   /** `incomplete` is no review at all, whatever findings it has. */
   outcome: 'passed' | 'failed' | 'empty' | 'incomplete'
   /** The outcome, in a sentence or two. */

@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto'
 import manifest from '../../../package.json' with { type: 'json' }
+import { type Finding, Severity } from '../../contract/review.ts'
 import { line } from '../terminal/text.ts'
 import { unlinked } from './markdown.ts'
-import { type Finding, omission, type Report, Severity } from './report.ts'
+import { omission, type Report } from './report.ts'
 
 const RULES: Record<Severity, { level: string; meaning: string }> = {
   high: {

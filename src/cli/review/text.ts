@@ -1,5 +1,6 @@
+import type { Finding } from '../../contract/review.ts'
 import { line } from '../terminal/text.ts'
-import { type Finding, omission, type Report } from './report.ts'
+import { omission, type Report } from './report.ts'
 
 /** `file:line:` comes first, which editors and terminals make a link of. */
 function describe({ file, line: at, severity, finding, code, reviewers, also }: Finding): string {

@@ -1,11 +1,12 @@
 import type { VNode } from 'preact'
+import { cost, elapsed, plural, tokenFlow } from '../../client/amounts.ts'
 import type { Flight } from '../../contract/flight.ts'
 import type { FlightNode } from '../../contract/node.ts'
 import type { ScoreRule } from '../../contract/rule.ts'
-import { nameOf, nodesOfRound } from '../../flight-log/groups.ts'
+import { nameOf, nodesOfRound, usageOf } from '../../flight-log/groups.ts'
 import { decidingRound } from '../../flight-log/verdict.ts'
 import { Status } from '../ui/badge.tsx'
-import { useSome } from '../ui/page.tsx'
+import { Facts, useSome } from '../ui/page.tsx'
 import { Notice } from '../ui/states.tsx'
 import { NodeHead, NodeLink, nodeOf, scoresOf, stateOf } from './nodes.tsx'
 import { Entries, Output } from './output.tsx'
@@ -17,9 +18,40 @@ interface Props {
   round: FlightNode[]
 }
 
+const hadNoRival = ({ ranking }: Flight): boolean => ranking?.candidates.length === 1
+
+/** Who won, and against how many. */
+export function Winner({ flight, children }: { flight: Flight; children?: VNode }): VNode | null {
+  const { winner, ranking } = flight
+  if (!winner || !ranking) return null
+  const { tie, dropped, candidates } = ranking
+  const title = hadNoRival(flight)
+    ? `${winner} had no rival`
+    : `${winner} wins${tie.length > 1 ? ' a tie' : ''}`
+  const all = plural(candidates.length + dropped.length, 'candidate')
+  return (
+    <Notice tone={hadNoRival(flight) || tie.length > 1 ? 'warn' : 'good'} title={title}>
+      {dropped.length > 0 && (
+        <p>{`${dropped.length} of ${all} gave no work that could be judged.`}</p>
+      )}
+      {tie.length > 1 && (
+        <p>{`${tie.length} candidates tie for first place. A tie goes to the lowest node id.`}</p>
+      )}
+      {children}
+    </Notice>
+  )
+}
+
 function Candidate({ flight, node, round }: Props): VNode {
   const mean = flight.ranking?.candidates.find(({ nodeId }) => nodeId === node.nodeId)?.mean
-  const won = flight.winner === node.nodeId
+  const won = flight.winner === node.nodeId && !hadNoRival(flight)
+  const { startedAt, endedAt, reusedFrom } = node
+  const usage = usageOf(flight, node)
+  const facts = {
+    Cost: reusedFrom ? 'reused' : endedAt && startedAt && cost(usage),
+    Time: endedAt && startedAt && elapsed(startedAt, endedAt),
+    Tokens: endedAt && startedAt && tokenFlow(usage),
+  }
   const marks = round.flatMap((judge) =>
     scoresOf(judge)
       .filter(({ nodeId }) => nodeId === node.nodeId)
@@ -29,6 +61,7 @@ function Candidate({ flight, node, round }: Props): VNode {
             <NodeLink id={judge.nodeId} /> saw it as {candidate} <strong>{score} / 10</strong>
           </>
         ),
+        by: judge,
         text: reason,
       })),
   )
@@ -48,9 +81,11 @@ function Candidate({ flight, node, round }: Props): VNode {
         )}
       </header>
       {mean !== undefined && <progress value={mean} max={10} aria-label="Mean score" />}
-      {marks.length > 0 && <Entries of={marks} />}
-      <div class="work">
-        <Output node={node} />
+      <Facts of={facts} />
+      {marks.length > 0 && <Entries flight={flight} of={marks} />}
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, also by keyboard */}
+      <div class="work" tabIndex={0}>
+        <Output flight={flight} node={node} />
       </div>
     </section>
   )
@@ -68,11 +103,7 @@ export function Arena({ flight }: { flight: Flight }): VNode {
   )
   return (
     <>
-      {ranking && ranking.tie.length > 1 && (
-        <Notice tone="warn" title={`${ranking.tie.length} candidates tie for first place`}>
-          <p>A tie goes to the lowest node id.</p>
-        </Notice>
-      )}
+      <Winner flight={flight} />
       <div class="columns">
         {ids.map((id) => (
           <Candidate key={id} {...{ flight, round }} node={nodeOf(flight, id) as FlightNode} />

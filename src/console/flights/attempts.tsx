@@ -1,9 +1,10 @@
 import type { VNode } from 'preact'
-import { cost, elapsed, tokenFlow, usd } from '../../client/amounts.ts'
-import type { Attempt, ToolCall } from '../../contract/node.ts'
+import { cacheSaving, cost, elapsed, tokenFlow, usd } from '../../client/amounts.ts'
+import type { Attempt, FlightNode, ToolCall } from '../../contract/node.ts'
 import { Status } from '../ui/badge.tsx'
 import { Facts, Fold, useSome } from '../ui/page.tsx'
 import { Verbatim } from '../ui/verbatim.tsx'
+import { Prompt } from './prompt.tsx'
 
 function Tool({ call: { name, result, ...call } }: { call: ToolCall }): VNode {
   const state = result ? (result.isError ? 'failed' : 'ok') : 'unanswered'
@@ -22,13 +23,27 @@ function Tool({ call: { name, result, ...call } }: { call: ToolCall }): VNode {
   )
 }
 
-function AttemptEntry({ attempt, number }: { attempt: Attempt; number: number }): VNode {
+interface Props {
+  flightId: string
+  node: FlightNode
+}
+
+/** Whether its work starts from a prompt. A command is sent none. */
+export const hasPrompt = ({ actor }: FlightNode): boolean => actor === 'model' || actor === 'agent'
+
+function AttemptEntry({
+  flightId,
+  node,
+  attempt,
+  number,
+}: Props & { attempt: Attempt; number: number }): VNode {
   const { outcome, usage, reportedModel, reservedUsd, thought, reply, toolCalls = [] } = attempt
   const facts = {
     Time: elapsed(attempt.startedAt, attempt.endedAt),
     Tokens: outcome && tokenFlow(usage),
-    'Cache reads': usage.cacheReadTokens || null,
+    'Cache writes': usage.cacheWriteTokens || null,
     Cost: outcome && cost(usage),
+    Cache: cacheSaving(attempt),
     Reserved: reservedUsd !== null && usd(reservedUsd),
     'Answered by': reportedModel,
   }
@@ -40,6 +55,7 @@ function AttemptEntry({ attempt, number }: { attempt: Attempt; number: number })
       {attempt.message && <p>{attempt.message}</p>}
       <Facts of={facts} />
       <div class="folds">
+        {hasPrompt(node) && <Prompt flightId={flightId} node={node.nodeId} attempt={number} />}
         {thought && (
           <Fold summary="Its thinking">
             <Verbatim text={thought} />
@@ -58,12 +74,12 @@ function AttemptEntry({ attempt, number }: { attempt: Attempt; number: number })
   )
 }
 
-export function Attempts({ of }: { of: Attempt[] }): VNode {
-  const [attempts, more] = useSome(of, 20)
+export function Attempts({ flightId, node }: Props): VNode {
+  const [attempts, more] = useSome(node.attempts, 20)
   return (
     <div class="entries">
       {attempts.map((attempt, at) => (
-        <AttemptEntry key={at} attempt={attempt} number={at + 1} />
+        <AttemptEntry key={at} {...{ flightId, node, attempt }} number={at + 1} />
       ))}
       {more}
     </div>

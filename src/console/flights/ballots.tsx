@@ -1,21 +1,21 @@
 import type { VNode } from 'preact'
 import { plural } from '../../client/amounts.ts'
-import type { Flight, Verdict } from '../../contract/flight.ts'
+import type { Flight } from '../../contract/flight.ts'
 import type { FlightNode } from '../../contract/node.ts'
+import type { Vote } from '../../contract/outputs.ts'
 import { lastRound } from '../../flight-log/groups.ts'
 import { ballotOf } from '../../flight-log/standing.ts'
 import { checkersIn, decidingRound, splitDecision } from '../../flight-log/verdict.ts'
 import { Status, Tag, toneOf } from '../ui/badge.tsx'
 import { Fold, useSome } from '../ui/page.tsx'
-import { Prose } from '../ui/text.tsx'
 import { Verbatim } from '../ui/verbatim.tsx'
 import { NodeHead, stateOf } from './nodes.tsx'
 import { Output } from './output.tsx'
+import { Said } from './work.tsx'
 
-function dissents(verdict: Verdict | null, node: FlightNode): boolean {
-  return (
-    verdict !== null && ballotOf(node)?.vote === (verdict === 'approved' ? 'reject' : 'approve')
-  )
+export function tallyOf(voters: FlightNode[]): string {
+  const cast = (vote: Vote): number => voters.filter((node) => ballotOf(node)?.vote === vote).length
+  return `${cast('approve')} approve, ${cast('reject')} reject`
 }
 
 interface CardProps {
@@ -33,32 +33,56 @@ function BallotCard({ flight, node, dissent }: CardProps): VNode {
         {dissent && <Tag>Dissent</Tag>}
         <Status of={stateOf(flight, node)} />
       </header>
-      {ballot ? <Prose text={ballot.reason} /> : <Output node={node} />}
+      {ballot ? (
+        <Said flight={flight} by={node} text={ballot.reason} />
+      ) : (
+        <Output {...{ flight, node }} />
+      )}
     </section>
   )
 }
 
-interface RoundProps {
+interface CardsProps {
   flight: Flight
-  /** The `use` node whose voters these are, if they are not the flight's own. */
-  groupId?: string
-  round: number
+  nodes: FlightNode[]
+  /** Ballots with this vote come first. */
+  first?: Vote
+  /** They went against the verdict. */
+  isDissent?: boolean
 }
 
-/** One round's ballots, with dissent first, and a person's ruling if the vote was split. */
-export function RoundBallots({ flight, groupId, round }: RoundProps): VNode {
-  const { rule } = flight
-  const own = groupId === undefined ? flight.verdict : null
-  // Only a rejection leads to another round.
-  const verdict = round < lastRound(flight, groupId) ? 'rejected' : own
-  const all = checkersIn(flight, groupId, round)
+export function BallotCards({ flight, nodes, first, isDissent = false }: CardsProps): VNode {
+  const isFirst = (node: FlightNode): boolean => !!first && ballotOf(node)?.vote === first
   const [shown, more] = useSome(
-    all.toSorted((a, b) => Number(dissents(verdict, b)) - Number(dissents(verdict, a))),
+    nodes.toSorted((a, b) => Number(isFirst(b)) - Number(isFirst(a))),
     12,
   )
-  const cast = (vote: string): number => all.filter((node) => stateOf(flight, node) === vote).length
-  const ruling = splitDecision(flight, groupId, round)
-  const vote = groupId === undefined && rule.type === 'vote' ? rule : undefined
+  return (
+    <>
+      <div class="columns">
+        {shown.map((node) => (
+          <BallotCard
+            key={node.nodeId}
+            {...{ flight, node }}
+            dissent={isDissent && isFirst(node)}
+          />
+        ))}
+      </div>
+      {more}
+    </>
+  )
+}
+
+const DISSENT = { approved: 'reject', rejected: 'approve' } as const
+
+/** One round's ballots, with dissent first, and a person's ruling if the vote was split. */
+function RoundBallots({ flight, round }: { flight: Flight; round: number }): VNode {
+  const { rule } = flight
+  // Only a rejection leads to another round.
+  const verdict = round < lastRound(flight) ? 'rejected' : flight.verdict
+  const all = checkersIn(flight, undefined, round)
+  const ruling = splitDecision(flight, undefined, round)
+  const vote = rule.type === 'vote' ? rule : undefined
   const among =
     vote && all.length > vote.voters.length ? ` of ${plural(vote.voters.length, 'voter')}` : ''
   return (
@@ -70,7 +94,7 @@ export function RoundBallots({ flight, groupId, round }: RoundProps): VNode {
           ))}
         </div>
         <p>
-          <strong>{`${cast('approve')} approve, ${cast('reject')} reject.`}</strong>
+          <strong>{`${tallyOf(all)}.`}</strong>
           {vote && ` The quorum is ${vote.quorum}${among}.`}
         </p>
       </div>
@@ -83,17 +107,12 @@ export function RoundBallots({ flight, groupId, round }: RoundProps): VNode {
           <Verbatim text={ruling.reason} />
         </section>
       )}
-      <div class="columns">
-        {shown.map((node) => (
-          <BallotCard
-            key={node.nodeId}
-            flight={flight}
-            node={node}
-            dissent={dissents(verdict, node)}
-          />
-        ))}
-      </div>
-      {more}
+      <BallotCards
+        flight={flight}
+        nodes={all}
+        first={verdict ? DISSENT[verdict] : undefined}
+        isDissent
+      />
     </>
   )
 }

@@ -7,9 +7,9 @@ import { findingsOf } from '../../flight-log/findings.ts'
 import { Status } from '../ui/badge.tsx'
 import { Facts, useSome } from '../ui/page.tsx'
 import { Empty } from '../ui/states.tsx'
-import { Prose } from '../ui/text.tsx'
-import { NodeLink } from './nodes.tsx'
-import { claimEntries, Entries } from './output.tsx'
+import { NodeLink, nodeOf } from './nodes.tsx'
+import { claimEntries, Entries, gapEntries } from './output.tsx'
+import { Said } from './work.tsx'
 
 /** `flight.findings` is set only when the flight stops, so it is worked out as nodes end. */
 function useFindings({ nodes, format }: Flight): Findings {
@@ -17,7 +17,9 @@ function useFindings({ nodes, format }: Flight): Findings {
 }
 
 export function Evidence({ flight }: { flight: Flight }): VNode {
-  const { evidence, gaps } = useFindings(flight)
+  const research = flight.nodes.filter(({ contract }) => contract === 'evidence')
+  const evidence = research.flatMap((node) => claimEntries(node))
+  const gaps = research.flatMap((node) => gapEntries(node))
   if (evidence.length + gaps.length === 0) return <Empty title="No evidence has come in" />
   return (
     <div class="columns">
@@ -26,18 +28,14 @@ export function Evidence({ flight }: { flight: Flight }): VNode {
           <h2>Evidence ({evidence.length})</h2>
           <span class="muted">Each quote was found in its source.</span>
         </header>
-        <Entries of={claimEntries(evidence)} />
+        <Entries flight={flight} of={evidence} />
       </section>
       <section class="card" data-tone={gaps.length > 0 ? 'warn' : undefined}>
         <header>
           <h2>Gaps ({gaps.length})</h2>
           <span class="muted">What the sources did not settle.</span>
         </header>
-        {gaps.length > 0 ? (
-          <Entries of={gaps.map((text) => ({ head: '', text }))} />
-        ) : (
-          <p>None was reported.</p>
-        )}
+        {gaps.length > 0 ? <Entries flight={flight} of={gaps} /> : <p>None was reported.</p>}
       </section>
     </div>
   )
@@ -65,14 +63,14 @@ export function Critique({ flight }: { flight: Flight }): VNode {
               <div class="row mono">
                 {id} <NodeLink id={critic} />
               </div>
-              <Prose text={point} />
+              <Said flight={flight} by={nodeOf(flight, critic)} text={point} />
             </div>
             <div>
               <div class="row mono">
                 <Status of={decision ?? 'unanswered'} />
                 {answeredBy && <NodeLink id={answeredBy} />}
               </div>
-              {reason && <Prose text={reason} />}
+              {reason && <Said flight={flight} by={nodeOf(flight, answeredBy)} text={reason} />}
             </div>
           </div>
         ))}

@@ -1,30 +1,78 @@
 import type { VNode } from 'preact'
-import { useMemo, useState } from 'preact/hooks'
-import { usd } from '../../client/amounts.ts'
+import { useState } from 'preact/hooks'
+import { count } from '../../client/amounts.ts'
 import type { FlightClient } from '../../client/client.ts'
 import { type Flight, isOver } from '../../contract/flight.ts'
 import { LIMITS } from '../../contract/limits.ts'
 import type { Source } from '../../contract/requests.ts'
 import { titleOf } from '../../flight-log/opening.ts'
-import { randomHex } from '../../util/hash.ts'
 import { clip } from '../../util/text.ts'
+import { useDraft } from '../drafts.ts'
 import { numberOf } from '../format.ts'
 import { useLoad } from '../hooks.ts'
 import { Sources } from '../launch/sources.tsx'
 import { go, href } from '../router.ts'
 import { useMay } from '../session.ts'
+import { BudgetField } from '../ui/budget-field.tsx'
 import { Dialog, Opener } from '../ui/dialog.tsx'
 import { binder, SelectField, TextField } from '../ui/form.tsx'
 import { Icon } from '../ui/icon.tsx'
-import { Fold } from '../ui/page.tsx'
+import { Fold, useSome } from '../ui/page.tsx'
 import { Await } from '../ui/states.tsx'
 import { Prose } from '../ui/text.tsx'
 import { Verbatim } from '../ui/verbatim.tsx'
+import { usePlan } from './use-plan.ts'
+
+interface KeptProps {
+  ids: string[]
+  left: string[]
+  onChange(left: string[]): void
+}
+
+/** The earlier flight's sources, each of which can be left behind. */
+function KeptSources({ ids, left, onChange }: KeptProps): VNode {
+  const [shown, more] = useSome(ids, 20)
+  const summary = `Its sources: ${count(ids.length - left.length)} of ${count(ids.length)} go along`
+  return (
+    <Fold summary={summary} open={left.length > 0}>
+      <div class="checks">
+        {shown.map((id) => (
+          <label key={id}>
+            <input
+              type="checkbox"
+              checked={!left.includes(id)}
+              onChange={({ currentTarget }) =>
+                onChange(currentTarget.checked ? left.filter((one) => one !== id) : [...left, id])
+              }
+            />
+            {id}
+          </label>
+        ))}
+        <div class="row">
+          {more}
+          <button type="button" class="quiet" onClick={() => onChange(left.length > 0 ? [] : ids)}>
+            {left.length > 0 ? 'Take them all' : 'Leave them all behind'}
+          </button>
+        </div>
+      </div>
+    </Fold>
+  )
+}
+
+const BLANK = { task: '', budgetUsd: '', start: '', withoutSources: [] as string[] }
+const NO_SOURCES: Source[] = []
 
 function FollowUpDialog({ flight, onClose }: { flight: Flight; onClose(): void }): VNode {
-  const [values, setValues] = useState({ task: '', budgetUsd: '', start: '' })
-  const [sources, setSources] = useState<Source[]>([])
-  const idempotencyKey = useMemo(() => randomHex(16), [values, sources])
+  const [values, setValues, typed] = useDraft(`follow-up ${flight.id}`, BLANK)
+  const [sources, setSources, added] = useDraft(`follow-up sources ${flight.id}`, NO_SOURCES)
+  const draft = {
+    isKept: typed.isKept || added.isKept,
+    revision: typed.revision + (added.isKept ? added.revision : ''),
+    discard(): void {
+      typed.discard()
+      added.discard()
+    },
+  }
   const bind = binder(values, setValues)
   const act = async (client: FlightClient): Promise<void> => {
     const request = {
@@ -32,17 +80,29 @@ function FollowUpDialog({ flight, onClose }: { flight: Flight; onClose(): void }
       task: values.task,
       sources,
       budgetUsd: numberOf(values.budgetUsd) ?? undefined,
+      withoutSources: values.withoutSources,
       withoutPatch: values.start !== '',
     }
-    go(href('flights', (await client.launch(request, { idempotencyKey })).id))
+    go(href('flights', (await client.launch(request, { idempotencyKey: draft.revision })).id))
   }
   return (
-    <Dialog title="Follow up on this flight" verb="Launch the follow-up" {...{ act, onClose }}>
+    <Dialog
+      title="Follow up on this flight"
+      verb="Launch the follow-up"
+      {...{ act, draft, onClose }}
+    >
       <p class="muted">
         A new flight with the same topology and seats. It sees the tasks, outputs, evidence and
         sources so far. A file that you add replaces a source of the same name.
       </p>
       <TextField label="Task" rows={4} required {...bind('task')} />
+      {flight.sourceIds.length > 0 && (
+        <KeptSources
+          ids={flight.sourceIds}
+          left={values.withoutSources}
+          onChange={(withoutSources) => setValues({ ...values, withoutSources })}
+        />
+      )}
       <Sources sources={sources} onChange={setSources} />
       {flight.nodes.some(({ actor }) => actor === 'agent') && (
         <SelectField
@@ -52,12 +112,7 @@ function FollowUpDialog({ flight, onClose }: { flight: Flight; onClose(): void }
           {...bind('start')}
         />
       )}
-      <TextField
-        label="Budget (USD)"
-        type="number"
-        placeholder={flight.budgetUsd === null ? 'No limit' : usd(flight.budgetUsd)}
-        {...bind('budgetUsd')}
-      />
+      <BudgetField inherited={flight.budgetUsd} {...bind('budgetUsd')} />
     </Dialog>
   )
 }
@@ -100,7 +155,7 @@ export function EarlierFlights({ flightId }: { flightId: string }): VNode {
   return (
     <section class="card">
       <h3>Earlier flights</h3>
-      <Await of={useLoad((client) => client.plan(flightId), [flightId])}>
+      <Await of={usePlan(flightId)}>
         {(plan) => (
           <div class="folds">
             {plan.format !== 1 &&

@@ -3,13 +3,12 @@ import { itemText, statusOf } from '../../client/nodes.ts'
 import type { Flight } from '../../contract/flight.ts'
 import { type FlightNode, labelAt } from '../../contract/node.ts'
 import type { Input } from '../../contract/plan-node.ts'
-import { useLoad } from '../hooks.ts'
 import { Status, Tag } from '../ui/badge.tsx'
 import { Fold, useSome } from '../ui/page.tsx'
-import { Await } from '../ui/states.tsx'
 import { Verbatim } from '../ui/verbatim.tsx'
 import { nodeOf } from './nodes.tsx'
 import { Output } from './output.tsx'
+import { SourceFolds } from './sources.tsx'
 
 const FROM_LAST_ROUND = { work: 'its last work', reason: 'why that was rejected' }
 
@@ -34,7 +33,7 @@ export function Given({ flight, input, label, open }: GivenProps): VNode {
   return (
     <Fold summary={summary} open={open}>
       {pointer === undefined ? (
-        parent && <Output node={parent} />
+        parent && <Output flight={flight} node={parent} />
       ) : (
         <Verbatim text={itemText(flight, input)} />
       )}
@@ -42,43 +41,8 @@ export function Given({ flight, input, label, open }: GivenProps): VNode {
   )
 }
 
-function SourceText({ flightId, id }: { flightId: string; id: string }): VNode {
-  return (
-    <Await of={useLoad((client) => client.plan(flightId), [flightId])}>
-      {({ sources }) => <Verbatim text={sources.find((one) => one.id === id)?.text ?? ''} />}
-    </Await>
-  )
-}
-
-/** The one source that a node runs on, if it is in a list of them. */
-export function OwnSource({
-  flight,
-  node,
-  open,
-}: {
-  flight: Flight
-  node?: FlightNode
-  open?: boolean
-}): VNode | null {
-  const id = node?.onlySource
-  if (id === undefined) return null
-  const summary = (
-    <>
-      {id} <Tag>source</Tag>
-    </>
-  )
-  return (
-    <Fold summary={summary} open={open}>
-      <SourceText flightId={flight.id} id={id} />
-    </Fold>
-  )
-}
-
 /** What a node was given. A judge's candidates are in the order, and under the labels, that it saw. */
 export function Inputs({ flight, node }: { flight: Flight; node: FlightNode }): VNode {
-  // Somebody who must decide should have the work in front of them.
-  const deciding = node.actor === 'person' && node.status === 'waiting' && node.inputs.length <= 2
-  const isBare = deciding && node.inputs.length === 0
   const shown = node.shown ?? []
   const [inputs, more] = useSome<Pick<GivenProps, 'input' | 'label'>>(
     [
@@ -94,12 +58,14 @@ export function Inputs({ flight, node }: { flight: Flight; node: FlightNode }): 
   )
   return (
     <div class="folds">
-      <Fold summary="The task" open={isBare}>
+      <Fold summary="The task">
         <Verbatim text={flight.task} />
       </Fold>
-      <OwnSource flight={flight} node={node} open={isBare} />
+      {node.onlySource !== undefined && (
+        <SourceFolds flightId={flight.id} ids={[node.onlySource]} />
+      )}
       {inputs.map((given, at) => (
-        <Given key={`${at} ${given.input.fromNode}`} flight={flight} open={deciding} {...given} />
+        <Given key={`${at} ${given.input.fromNode}`} flight={flight} {...given} />
       ))}
       {more}
     </div>

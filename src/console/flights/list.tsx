@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
-import { cost, elapsed } from '../../client/amounts.ts'
+import { cost, elapsed, plural } from '../../client/amounts.ts'
 import { FlightStatus, type FlightSummary, Verdict } from '../../contract/flight.ts'
 import type { FlightQuery } from '../../contract/requests.ts'
 import { Tags } from '../../contract/settings.ts'
@@ -8,14 +8,14 @@ import { useLoad } from '../hooks.ts'
 import { href, type Place, withParams } from '../router.ts'
 import { useMay } from '../session.ts'
 import { FlightTags, Status, toneOf } from '../ui/badge.tsx'
-import { Filters } from '../ui/filters.tsx'
+import { Filters, useAddressFields } from '../ui/filters.tsx'
 import { type Bound, SelectField, TextField } from '../ui/form.tsx'
 import { Icon } from '../ui/icon.tsx'
 import { PageHead, Pager, Tabs, When } from '../ui/page.tsx'
-import { Await, Empty } from '../ui/states.tsx'
+import { Await, Empty, Notice } from '../ui/states.tsx'
 import { TagFields } from '../ui/tag-fields.tsx'
 
-const FILTERS = [...Object.keys(Tags.shape), 'topologyId', 'verdict', 'since', 'before']
+const FILTERS = [...Object.keys(Tags.shape), 'topologyId', 'verdict', 'trial', 'from', 'to']
 
 function filterFields(bind: (name: string) => Bound): VNode {
   return (
@@ -23,14 +23,14 @@ function filterFields(bind: (name: string) => Bound): VNode {
       <TextField label="Topology" placeholder="Any" {...bind('topologyId')} />
       <TagFields bind={bind} blank="Any" />
       <SelectField label="Verdict" blank="Any" options={Verdict.options} {...bind('verdict')} />
-      <TextField label="Since (UTC)" type="date" {...bind('since')} />
-      <TextField label="Before (UTC)" type="date" {...bind('before')} />
+      <TextField label="Ended from (UTC)" type="date" {...bind('from')} />
+      <TextField label="Ended to (UTC)" type="date" {...bind('to')} />
     </>
   )
 }
 
 function Strip({ flight }: { flight: FlightSummary }): VNode {
-  const state = flight.verdict ?? flight.status
+  const state = flight.unchecked ? 'unchecked' : (flight.verdict ?? flight.status)
   return (
     <a class="strip" data-tone={toneOf(state)} href={href('flights', flight.id)}>
       <Status of={state} />
@@ -39,6 +39,7 @@ function Strip({ flight }: { flight: FlightSummary }): VNode {
         <span class="row">
           <span class="mono">{flight.topologyId}</span>
           <FlightTags flight={flight} />
+          {flight.launchedBy && <small>by {flight.launchedBy.name}</small>}
         </span>
       </span>
       <span class="figures">
@@ -51,11 +52,12 @@ function Strip({ flight }: { flight: FlightSummary }): VNode {
 }
 
 export function FlightList({ section, params }: Place): VNode {
-  const given = [...FILTERS, 'status', 'cursor'].filter((name) => params[name])
-  const query = Object.fromEntries(given.map((name) => [name, params[name]])) as FlightQuery
+  const given = [...FILTERS, 'q', 'status', 'cursor'].filter((name) => params[name]?.trim())
+  const query = Object.fromEntries(given.map((name) => [name, params[name]?.trim()])) as FlightQuery
   const page = useLoad((client) => client.flights(query), [JSON.stringify(query)], 4000)
   const filters = FILTERS.filter((name) => params[name]).length
   const [filtering, setFiltering] = useState(filters > 0)
+  const search = useAddressFields(params)('q')
   const launch = useMay('fly') && (
     <a class="button primary" href={href('launch')}>
       <Icon name="launch" />
@@ -70,6 +72,13 @@ export function FlightList({ section, params }: Place): VNode {
         </button>
         {launch}
       </PageHead>
+      <input
+        type="search"
+        aria-label="Search"
+        placeholder="Search by words of a task"
+        value={search.value ?? ''}
+        onInput={({ currentTarget }) => search.onValue(currentTarget.value)}
+      />
       {filtering && <Filters {...{ section, params }}>{filterFields}</Filters>}
       <Tabs
         label="Status"
@@ -78,8 +87,13 @@ export function FlightList({ section, params }: Place): VNode {
         to={(name) => withParams({ status: name === 'all' ? undefined : name, cursor: undefined })}
       />
       <Await of={page}>
-        {({ items, nextCursor }) => (
+        {({ items, nextCursor, unsearched }) => (
           <>
+            {!!unsearched && (
+              <Notice tone="warn">
+                <p>{`The search leaves out ${plural(unsearched, 'flight')}, not yet indexed.`}</p>
+              </Notice>
+            )}
             {items.length === 0 && given.length > 0 && (
               <Empty icon="flights" title="No flight matches">
                 <a href={href('flights')}>Clear the filters</a>

@@ -11,12 +11,14 @@ import { Status } from '../ui/badge.tsx'
 import { Icon } from '../ui/icon.tsx'
 import { Facts } from '../ui/page.tsx'
 import { Copy } from '../ui/text.tsx'
-import { Fork } from './actions.tsx'
-import { Attempts } from './attempts.tsx'
+import { Attempts, hasPrompt } from './attempts.tsx'
+import { Fork } from './fork.tsx'
 import { Inputs } from './inputs.tsx'
 import { Members } from './members.tsx'
 import { hasSeat, NodeLink, whoFilled } from './nodes.tsx'
 import { Output } from './output.tsx'
+import { Prompt } from './prompt.tsx'
+import { SinceLastRound } from './rounds.tsx'
 
 interface Props {
   flight: Flight
@@ -89,9 +91,13 @@ export function NodePanel({ flight, node, closeTo }: Props): VNode {
         <h3>Output</h3>
         {node.output && <Copy text={node.output} />}
       </div>
-      <Output node={node} />
+      <Output flight={flight} node={node} />
+      <SinceLastRound flight={flight} node={node} />
+      {reusedFrom && hasPrompt(node) && node.status === 'done' && (
+        <Prompt flightId={flight.id} node={nodeId} />
+      )}
       {attempts.length > 0 && <h3>Attempts</h3>}
-      {attempts.length > 0 && <Attempts of={attempts} />}
+      {attempts.length > 0 && <Attempts flightId={flight.id} node={node} />}
       <div class="row">
         <Fork flight={flight} from={nodeId} />
       </div>

@@ -1,33 +1,42 @@
-import type { VNode } from 'preact'
+import type { ComponentChildren, VNode } from 'preact'
 import { citation } from '../../client/amounts.ts'
+import { delayOf } from '../../client/nodes.ts'
+import type { Flight } from '../../contract/flight.ts'
 import type { FlightNode } from '../../contract/node.ts'
-import type { EvidenceData, RevisionData } from '../../contract/outputs.ts'
+import type { RevisionData } from '../../contract/outputs.ts'
 import { ballotOf } from '../../flight-log/standing.ts'
 import { Status } from '../ui/badge.tsx'
-import { TextAndData } from '../ui/json.tsx'
 import { Fold, useSome } from '../ui/page.tsx'
 import { Notice } from '../ui/states.tsx'
-import { Prose } from '../ui/text.tsx'
-import { Verbatim } from '../ui/verbatim.tsx'
-import { delayNote, draftOf, NodeLink, scoresOf } from './nodes.tsx'
+import { Plain } from '../ui/verbatim.tsx'
+import { citeHref, claimsOf } from './citations.tsx'
+import { delayNote, draftOf, idleNote, NodeLink, scoresOf } from './nodes.tsx'
+import { Said, Work } from './work.tsx'
 
 export interface Entry {
-  head: VNode | string
+  head: ComponentChildren
+  /** Who wrote `text`. */
+  by: FlightNode
   text: string
   quote?: string
 }
 
-export function Entries({ of }: { of: Entry[] }): VNode {
+interface Props {
+  flight: Flight
+  node: FlightNode
+}
+
+export function Entries({ flight, of }: { flight: Flight; of: Entry[] }): VNode {
   const [entries, more] = useSome(of, 30)
   return (
     <div class="entries">
-      {entries.map(({ head, text, quote }, at) => (
+      {entries.map(({ head, by, text, quote }, at) => (
         <div key={at}>
           {head && <div class="row mono">{head}</div>}
-          <Prose text={text} />
+          <Said {...{ flight, by, text }} />
           {quote && (
             <blockquote>
-              <Verbatim text={quote} />
+              <Plain text={quote} />
             </blockquote>
           )}
         </div>
@@ -37,74 +46,83 @@ export function Entries({ of }: { of: Entry[] }): VNode {
   )
 }
 
-export function claimEntries(claims: EvidenceData['claims']): Entry[] {
-  return claims.map((one) => ({ head: citation(one), text: one.claim, quote: one.quote }))
+/** A researcher's claims, under the numbers by which later nodes cite them. */
+export function claimEntries(by: FlightNode): Entry[] {
+  return claimsOf(by).map((one, at) => ({
+    head: <a href={citeHref(by, `E${at + 1}`)}>{`E${at + 1} · ${citation(one)}`}</a>,
+    by,
+    text: one.claim,
+    quote: one.quote,
+  }))
 }
 
-function entriesOf(node: FlightNode): Entry[] {
-  const ballot = ballotOf(node)
-  if (ballot) return [{ head: <Status of={ballot.vote} />, text: ballot.reason }]
-  if (node.contract === 'critique' && node.data) {
-    return node.data.points.map(({ id, point }) => ({ head: id, text: point }))
+export function gapEntries(by: FlightNode, head = ''): Entry[] {
+  const gaps = (by.contract === 'evidence' && by.data?.gaps) || []
+  return gaps.map((text) => ({ head, by, text }))
+}
+
+function entriesOf(by: FlightNode): Entry[] {
+  const ballot = ballotOf(by)
+  if (ballot) return [{ head: <Status of={ballot.vote} />, by, text: ballot.reason }]
+  if (by.contract === 'critique' && by.data) {
+    return by.data.points.map(({ id, point }) => ({ head: id, by, text: point }))
   }
-  if (node.contract === 'evidence' && node.data) {
-    const { claims, gaps } = node.data
-    return [...claimEntries(claims), ...gaps.map((text) => ({ head: 'Gap', text }))]
-  }
-  return scoresOf(node).map(({ candidate, nodeId, score, reason }) => ({
+  if (by.contract === 'evidence') return [...claimEntries(by), ...gapEntries(by, 'Gap')]
+  return scoresOf(by).map(({ candidate, nodeId, score, reason }) => ({
     head: (
       <>
         {candidate} <NodeLink id={nodeId} /> <strong>{score} / 10</strong>
       </>
     ),
+    by,
     text: reason,
   }))
 }
 
-function Revision({ points, plan }: RevisionData): VNode {
+function Revision({ flight, node, points, plan }: Props & RevisionData): VNode {
   const answers = points.map(({ id, decision, reason }) => ({
     head: (
       <>
         {id} <Status of={decision} />
       </>
     ),
+    by: node,
     text: reason,
   }))
   return (
     <>
       <Fold summary={`Answers to the critique (${points.length})`}>
-        <Entries of={answers} />
+        <Entries flight={flight} of={answers} />
       </Fold>
-      <Prose text={plan} />
+      <Said flight={flight} by={node} text={plan} />
     </>
   )
 }
 
-function idleNote({ status, agent }: FlightNode): string {
-  if (status === 'pending') return 'Not started.'
-  if (status === 'running') return 'Working…'
-  return agent ? `Waiting for a runner that has the agent ${agent}.` : 'Waiting for a person.'
+function Unfinished({ flight, node }: Props): VNode {
+  const delay = delayNote(node)
+  const draft = delayOf(node) ? undefined : draftOf(node)
+  return (
+    <>
+      {delay && (
+        <Notice tone="wait">
+          <p>{delay}</p>
+        </Notice>
+      )}
+      {draft !== undefined && (
+        // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, also by keyboard
+        <div class="draft" tabIndex={0}>
+          <div class="plain">{draft}</div>
+        </div>
+      )}
+      {!delay && draft === undefined && <p class="muted">{idleNote(flight, node)}</p>}
+    </>
+  )
 }
 
 /** What a node has said so far, in the shape of its output contract. */
-export function Output({ node }: { node: FlightNode }): VNode {
+export function Output({ flight, node }: Props): VNode {
   const { error, output, data } = node
-  const waiting = delayNote(node)
-  if (waiting) {
-    return (
-      <Notice tone="wait">
-        <p>{waiting}</p>
-      </Notice>
-    )
-  }
-  const draft = draftOf(node)
-  if (draft !== undefined) {
-    return (
-      <div class="draft">
-        <div class="plain">{draft}</div>
-      </div>
-    )
-  }
   if (error) {
     return (
       <Notice tone={node.status === 'failed' ? 'bad' : 'idle'}>
@@ -112,14 +130,14 @@ export function Output({ node }: { node: FlightNode }): VNode {
       </Notice>
     )
   }
-  if (output === null) return <p class="muted">{idleNote(node)}</p>
-  if (node.contract === 'revision' && node.data) return <Revision {...node.data} />
+  if (output === null) return <Unfinished {...{ flight, node }} />
+  if (node.contract === 'revision' && node.data)
+    return <Revision {...{ flight, node }} {...node.data} />
   const isEntries = data && node.contract !== 'text' && node.contract !== 'schema'
-  if (isEntries) return <Entries of={entriesOf(node)} />
   return (
     <>
-      {node.verdict && <Entries of={entriesOf(node)} />}
-      <TextAndData output={output} data={data} />
+      {(isEntries || node.verdict) && <Entries flight={flight} of={entriesOf(node)} />}
+      {!isEntries && <Work {...{ flight, node }} />}
     </>
   )
 }

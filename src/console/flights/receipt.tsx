@@ -9,7 +9,8 @@ import { Icon } from '../ui/icon.tsx'
 import { Facts, Fold } from '../ui/page.tsx'
 import { Await, Empty, Failure, Notice } from '../ui/states.tsx'
 import { Download } from '../ui/text.tsx'
-import { Verbatim } from '../ui/verbatim.tsx'
+import { Plain } from '../ui/verbatim.tsx'
+import { planOf } from './use-plan.ts'
 
 function Finding({ valid, faults }: Verification): VNode {
   return (
@@ -38,7 +39,7 @@ function Signed({ flight, signed }: { flight: Flight; signed: SignedReceipt }): 
       const [{ verifyReceipt }, jwks, plan] = await Promise.all([
         import('../../client/verify.ts'),
         client.jwks(),
-        client.plan(flight.id),
+        planOf(client, flight.id),
       ])
       setVerification(await verifyReceipt({ ...signed, jwks, flight, plan }))
     })
@@ -77,7 +78,7 @@ function Signed({ flight, signed }: { flight: Flight; signed: SignedReceipt }): 
       <Facts of={summary} />
       <Facts class="facts mono" of={hashes} />
       <Fold summary="The whole receipt">
-        <Verbatim text={json} />
+        <Plain text={json} />
       </Fold>
     </section>
   )

@@ -4,23 +4,27 @@ import { lostItems, workingNodes } from '../../client/nodes.ts'
 import { type Flight, isOver } from '../../contract/flight.ts'
 import type { Vote } from '../../contract/outputs.ts'
 import { ballotOf } from '../../flight-log/standing.ts'
+import { checkedWork, isApprovalStale } from '../../flight-log/unchecked.ts'
 import { checkersIn, decidingRound } from '../../flight-log/verdict.ts'
 import { words } from '../format.ts'
 import { withParams } from '../router.ts'
 import { toneOf } from '../ui/badge.tsx'
-import { isJsonOf, TextAndData } from '../ui/json.tsx'
-import { useSome } from '../ui/page.tsx'
+import { isJsonOf } from '../ui/json.tsx'
+import { Fold, useSome } from '../ui/page.tsx'
 import { Empty, Notice } from '../ui/states.tsx'
 import { Copy, Download } from '../ui/text.tsx'
+import { Winner } from './arena.tsx'
 import { NodeHead } from './nodes.tsx'
 import { Output } from './output.tsx'
+import { WorkChange } from './patch.tsx'
+import { Work } from './work.tsx'
 
 function Live({ flight }: { flight: Flight }): VNode {
   const active = workingNodes(flight).filter(
     ({ status }) => status === 'running' || status === 'waiting',
   )
   const [nodes, more] = useSome(active, 4)
-  if (flight.status === 'waiting')
+  if (flight.status === 'waiting' && flight.waits.every(({ kind }) => kind === 'person'))
     return <Empty icon="inbox" title="The result follows the decision" />
   return (
     <>
@@ -30,7 +34,7 @@ function Live({ flight }: { flight: Flight }): VNode {
             <header>
               <NodeHead flight={flight} node={node} />
             </header>
-            <Output node={node} />
+            <Output flight={flight} node={node} />
           </section>
         ))}
       </div>
@@ -39,8 +43,30 @@ function Live({ flight }: { flight: Flight }): VNode {
   )
 }
 
+function Unchecked({ flight }: { flight: Flight }): VNode {
+  const before = checkedWork(flight).at(-1)
+  const after = flight.nodes.find(
+    ({ patch, actor }) => actor !== 'group' && patch?.hash === flight.patch?.hash,
+  )
+  return (
+    <>
+      <Notice tone="warn" title="An earlier patch was approved, and not this one">
+        <p>
+          {`${after?.nodeId ?? 'An agent'} changed the work after its last check. No test or checker saw the patch below. `}
+          <a href={withParams({ tab: 'ballots' })}>Read the ballots</a>
+        </p>
+      </Notice>
+      {before && after && (
+        <Fold summary="What changed after the last check" open>
+          <WorkChange flightId={flight.id} {...{ before, after }} />
+        </Fold>
+      )}
+    </>
+  )
+}
+
 function Outcome({ flight }: { flight: Flight }): VNode {
-  const { error, verdict, winner, ranking, status, rounds = 1 } = flight
+  const { error, verdict, status, rounds = 1 } = flight
   const round = decidingRound(flight)
   // The tally leaves out gates, and one of those may be what rejected.
   const cast = (vote: Vote): number =>
@@ -56,7 +82,8 @@ function Outcome({ flight }: { flight: Flight }): VNode {
           <p>{error.message}</p>
         </Notice>
       )}
-      {verdict && (
+      {isApprovalStale(flight) && <Unchecked flight={flight} />}
+      {verdict && !isApprovalStale(flight) && (
         <Notice tone={toneOf(verdict)} title={verdict === 'approved' ? 'Approved' : 'Rejected'}>
           <p>
             {`${plural(cast('approve'), 'approval')} and ${plural(cast('reject'), 'rejection')}${when}. `}
@@ -76,13 +103,11 @@ function Outcome({ flight }: { flight: Flight }): VNode {
           </p>
         </Notice>
       ))}
-      {winner && (
-        <Notice tone="good" title={`${winner} wins${ranking?.tie.length ? ' a tie' : ''}`}>
-          <p>
-            <a href={withParams({ tab: 'candidates' })}>Compare the candidates</a>
-          </p>
-        </Notice>
-      )}
+      <Winner flight={flight}>
+        <p>
+          <a href={withParams({ tab: 'candidates' })}>Compare the candidates</a>
+        </p>
+      </Winner>
     </>
   )
 }
@@ -102,7 +127,7 @@ export function Result({ flight }: { flight: Flight }): VNode {
               <Download text={output} name={`${id}.${isJsonOf(output, data) ? 'json' : 'md'}`} />
             </div>
           </header>
-          <TextAndData output={output} data={data} />
+          <Work flight={flight} />
         </section>
       )}
     </>

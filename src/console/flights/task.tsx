@@ -1,40 +1,14 @@
 import type { VNode } from 'preact'
+import { count } from '../../client/amounts.ts'
 import type { Flight } from '../../contract/flight.ts'
-import type { Source } from '../../contract/requests.ts'
 import { words } from '../format.ts'
-import { useLoad } from '../hooks.ts'
 import { Warnings } from '../launch/warnings.tsx'
 import { Json } from '../ui/json.tsx'
-import { Facts, Fold, useSome } from '../ui/page.tsx'
-import { Await } from '../ui/states.tsx'
+import { Facts, Fold } from '../ui/page.tsx'
 import { Copy } from '../ui/text.tsx'
 import { Verbatim } from '../ui/verbatim.tsx'
 import { EarlierFlights } from './follow-up.tsx'
-
-function SourceList({ sources }: { sources: Source[] }): VNode {
-  const [shown, more] = useSome(sources, 100)
-  return (
-    <div class="folds">
-      {shown.map(({ id, text }) => (
-        <Fold key={id} summary={id}>
-          <Verbatim text={text} />
-        </Fold>
-      ))}
-      {more}
-    </div>
-  )
-}
-
-function Sources({ flightId }: { flightId: string }): VNode {
-  return (
-    <section class="card">
-      <h3>Sources</h3>
-      <Await of={useLoad((client) => client.plan(flightId), [flightId])}>
-        {({ sources }) => <SourceList sources={sources} />}
-      </Await>
-    </section>
-  )
-}
+import { SourceFolds } from './sources.tsx'
 
 export function Task({ flight }: { flight: Flight }): VNode {
   const facts = {
@@ -55,7 +29,14 @@ export function Task({ flight }: { flight: Flight }): VNode {
         <Verbatim text={flight.task} />
       </section>
       {flight.continues && <EarlierFlights flightId={flight.id} />}
-      {flight.sourceIds.length > 0 && <Sources flightId={flight.id} />}
+      {flight.sourceIds.length > 0 && (
+        <section class="card">
+          <h3>Sources ({count(flight.sourceIds.length)})</h3>
+          <div class="folds">
+            <SourceFolds flightId={flight.id} ids={flight.sourceIds} />
+          </div>
+        </section>
+      )}
       <section class="card">
         <Facts of={facts} />
         {flight.metadata && (

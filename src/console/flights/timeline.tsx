@@ -1,11 +1,10 @@
 import type { VNode } from 'preact'
 import { useMemo, useState } from 'preact/hooks'
 import { duration, elapsed } from '../../client/amounts.ts'
-import { NOT_TAKEN } from '../../client/labels.ts'
+import { statusOf } from '../../client/nodes.ts'
 import { type Flight, isOver } from '../../contract/flight.ts'
 import type { FlightNode } from '../../contract/node.ts'
 import { outlineOf } from '../../flight-log/outline.ts'
-import { isBypassed } from '../../flight-log/standing.ts'
 import { words } from '../format.ts'
 import { useNow } from '../hooks.ts'
 import { toneOf } from '../ui/badge.tsx'
@@ -35,12 +34,13 @@ function Bar({ span, of: { startedAt, endedAt }, state, ...rest }: BarProps): VN
 }
 
 interface LaneProps {
+  flight: Flight
   node: FlightNode
   span: Span
 }
 
-function Lane({ node, span }: LaneProps): VNode {
-  const status = isBypassed(node) ? NOT_TAKEN : node.status
+function Lane({ flight, node, span }: LaneProps): VNode {
+  const status = statusOf(flight, node)
   const { nodeId, attempts, startedAt, endedAt, reusedFrom } = node
   const time = startedAt ? elapsed(startedAt, endedAt, span.end) : status
   return (
@@ -76,7 +76,7 @@ function Lanes({ flight, span }: { flight: Flight; span: Span }): VNode {
   return (
     <>
       {shown.map(({ node }) => (
-        <Lane key={node.nodeId} node={node} span={span} />
+        <Lane key={node.nodeId} {...{ flight, node, span }} />
       ))}
       {more}
       {rows.length < flight.nodes.length && (

@@ -1,7 +1,9 @@
 import type { FunctionComponent, VNode } from 'preact'
-import { cost, count, elapsed, tokenFlow, usd } from '../../client/amounts.ts'
+import { cacheSaving, cost, count, elapsed, tokenFlow, usd } from '../../client/amounts.ts'
 import { workingNodes } from '../../client/nodes.ts'
 import { type Flight, isOver } from '../../contract/flight.ts'
+import type { Usage } from '../../contract/usage.ts'
+import { isApprovalStale } from '../../flight-log/unchecked.ts'
 import { checkersIn } from '../../flight-log/verdict.ts'
 import { useNow } from '../hooks.ts'
 import { href, type Params, type Place, withParams } from '../router.ts'
@@ -11,6 +13,7 @@ import { Await } from '../ui/states.tsx'
 import { Actions } from './actions.tsx'
 import { Arena } from './arena.tsx'
 import { Ballots } from './ballots.tsx'
+import { CitedSource } from './cited-source.tsx'
 import { Decisions } from './decide.tsx'
 import { Critique, Evidence } from './findings.tsx'
 import { FlightGraph } from './flight-graph.tsx'
@@ -19,10 +22,12 @@ import { NodePanel } from './node-panel.tsx'
 import { nodeOf } from './nodes.tsx'
 import { ReceiptTab } from './receipt.tsx'
 import { Result } from './result.tsx'
+import { Changes, previousRun } from './rounds.tsx'
 import { scopeOf, scopeParams } from './scope.ts'
+import { Settled } from './settled.tsx'
 import { Task } from './task.tsx'
 import { Timeline } from './timeline.tsx'
-import { useFlight } from './use-flight.ts'
+import { type Followed, useFlight } from './use-flight.ts'
 
 const makes = (contract: string) => (flight: Flight) =>
   flight.nodes.some((node) => node.contract === contract)
@@ -38,12 +43,24 @@ const TABS: Tab[] = [
   RESULT,
   { name: 'candidates', Body: Arena, fits: ({ rule }) => rule.type === 'score' },
   { name: 'ballots', Body: Ballots, fits: (flight) => checkersIn(flight).length > 0 },
+  {
+    name: 'changes',
+    Body: Changes,
+    fits: (flight) => flight.nodes.some((node) => previousRun(flight, node)),
+  },
   { name: 'evidence', Body: Evidence, fits: makes('evidence') },
   { name: 'critique', Body: Critique, fits: makes('critique') },
   { name: 'timeline', Body: Timeline },
   { name: 'task', Body: Task },
   { name: 'receipt', Body: ReceiptTab },
 ]
+
+/** What the mark before a cost means. */
+function costNote({ known, partial, estimated }: Usage): string {
+  if (known?.costUsd !== undefined) return 'a call has no price or no count'
+  if (estimated) return 'a call was charged its reservation'
+  return partial ? 'a call was cut before its count came' : ''
+}
 
 function Figures({ flight }: { flight: Flight }): VNode {
   const now = useNow(!isOver(flight))
@@ -54,13 +71,19 @@ function Figures({ flight }: { flight: Flight }): VNode {
     Rounds: rounds > 1 && rounds,
     Time: elapsed(flight.createdAt, flight.endedAt, now),
     Calls: `${count(calls.total)}${calls.retries > 0 ? ` (${calls.retries} repeated)` : ''}`,
-    Cost: `${cost(usage)}${budgetUsd === null ? '' : ` of ${usd(budgetUsd)}`}`,
+    Cost: (
+      <>
+        {`${cost(usage)}${budgetUsd === null ? '' : ` of ${usd(budgetUsd)}`}`}
+        <small>{costNote(usage)}</small>
+        <small>{cacheSaving(flight)}</small>
+      </>
+    ),
     Tokens: tokenFlow(usage),
   }
   return <Facts class="figures-bar" of={figures} />
 }
 
-function Body({ flight, params }: { flight: Flight; params: Params }): VNode {
+function Body({ flight, closed, params }: Followed & { params: Params }): VNode {
   const tabs = TABS.filter(({ fits }) => fits?.(flight) ?? true)
   const tab = tabs.find(({ name }) => name === params.tab) ?? RESULT
   const node = nodeOf(flight, params.node)
@@ -70,13 +93,17 @@ function Body({ flight, params }: { flight: Flight; params: Params }): VNode {
     <>
       <span class="row" role="status">
         <Status of={flight.status} />
-        {flight.verdict && <Status of={flight.verdict} />}
+        {flight.verdict && <Status of={isApprovalStale(flight) ? 'unchecked' : flight.verdict} />}
       </span>
       <FlightTags flight={flight} />
       <a class="mono" href={href('topologies', flight.topologyId, { version })}>
         {flight.topologyId}
       </a>
-      <When at={flight.createdAt} />
+      <span>
+        <When at={flight.createdAt} />
+        {flight.launchedBy && ` by ${flight.launchedBy.name}`}
+      </span>
+      {flight.trial && <a href={href('trials', flight.trial)}>part of a trial</a>}
       {flight.forkedFrom && (
         <a href={href('flights', flight.forkedFrom)}>forked from an earlier flight</a>
       )}
@@ -90,6 +117,7 @@ function Body({ flight, params }: { flight: Flight; params: Params }): VNode {
           <Actions flight={flight} />
         </PageHead>
         <Figures flight={flight} />
+        <Settled flight={flight} closed={closed} first={params.wait} />
         <Decisions flight={flight} first={params.wait} />
         <FlightGraph flight={flight} scope={scope} />
         <Tabs
@@ -102,6 +130,7 @@ function Body({ flight, params }: { flight: Flight; params: Params }): VNode {
           <tab.Body flight={flight} />
         </div>
       </div>
+      <CitedSource flight={flight} params={params} />
       {node && (
         <NodePanel
           key={node.nodeId}
@@ -115,5 +144,5 @@ function Body({ flight, params }: { flight: Flight; params: Params }): VNode {
 }
 
 export function FlightView({ id, params }: Place): VNode {
-  return <Await of={useFlight(id)}>{(flight) => <Body flight={flight} params={params} />}</Await>
+  return <Await of={useFlight(id)}>{(followed) => <Body {...followed} params={params} />}</Await>
 }

@@ -37,7 +37,7 @@ function linesOf({ text = '', streaming }: Card): string[] {
   const window = text.slice(start, start + (streaming ? 1000 : 300))
   const lines =
     window
-      .replace(/[*`]|^#+ |^> /gm, '')
+      .replace(/\*\*|`|^#+ |^> /gm, '')
       .replace(/\s+/g, ' ')
       .match(WRAP) ?? []
   return streaming ? lines.slice(-LINES) : lines.slice(0, LINES)

@@ -24,6 +24,8 @@ export function Viewport({ content, room, focus, tools, children }: Props): VNod
   const scroller = useRef<HTMLDivElement>(null)
   const anchor = useRef<{ content: Point; screen: Point }>(null)
   const [chosen, setChosen] = useState<number | null>(null)
+  /** The zoom was not the reader's choice, so it goes when the focus does. */
+  const isForFocus = useRef(false)
   const fit = Math.min(1, room.width / content.width, room.height / content.height)
   const zoom = Math.max(fit, chosen ?? 0)
   const height = Math.ceil(Math.max(content.height * fit, fit < READABLE_ZOOM ? MIN_HEIGHT : 0))
@@ -34,13 +36,17 @@ export function Viewport({ content, room, focus, tools, children }: Props): VNod
     const drawing = scroller.current?.firstElementChild?.getBoundingClientRect() as DOMRect
     const x = (screen.x + frame.left - drawing.left) / zoom
     anchor.current = { content: { x, y: (screen.y + frame.top - drawing.top) / zoom }, screen }
+    isForFocus.current = false
     setChosen(next <= fit ? null : Math.min(next, MAX_ZOOM))
   }
 
   useLayoutEffect(() => {
+    if (!focus && isForFocus.current) zoomTo(fit)
     if (!focus) return
     anchor.current = { content: focus, screen: centre }
-    if (zoom < READABLE_ZOOM) setChosen(1)
+    if (zoom >= READABLE_ZOOM) return
+    isForFocus.current = true
+    setChosen(1)
   }, [focus, room.width])
 
   useLayoutEffect(() => {

@@ -6,13 +6,16 @@ import { words } from '../format.ts'
 export type Tone = 'idle' | 'live' | 'wait' | 'good' | 'bad' | 'warn'
 
 const STATES: [Tone, string[]][] = [
-  ['idle', ['pending', 'skipped', NOT_TAKEN, 'cancelled', 'aborted', 'unanswered']],
+  [
+    'idle',
+    ['pending', 'skipped', 'stopped', 'low', NOT_TAKEN, 'cancelled', 'aborted', 'unanswered'],
+  ],
   ['live', ['running', 'tool_use']],
-  ['wait', ['waiting', 'queued', 'throttled', 'overloaded', 'unreachable']],
+  ['wait', ['waiting', 'queued', 'cap', 'throttled', 'overloaded', 'unreachable']],
   ['good', ['landed', 'done', 'ok', 'approve', 'approved', 'accepted', 'saved', 'delivered']],
-  ['warn', ['reject', 'rejected', 'retrying']],
+  ['warn', ['reject', 'rejected', 'retrying', 'unchecked', 'medium']],
   // Those of trials.
-  ['idle', ['stopped', 'answered', 'tie', 'inconclusive']],
+  ['idle', ['answered', 'tie', 'inconclusive']],
   ['good', ['finished', 'passed', 'win', 'better', 'equal']],
 ]
 
@@ -42,6 +45,9 @@ export function FlightTags({ flight }: { flight: FlightSummary }): VNode {
   return (
     <>
       {flight.simulated && <Simulated />}
+      {flight.ultra && <span class="tag mark">ultra plan</span>}
+      {flight.forkedFrom && <span class="tag mark">fork</span>}
+      {flight.continues && <span class="tag mark">follow-up</span>}
       {tags.map((name) => (
         <span key={name} class="tag" title={name}>
           {flight[name]}

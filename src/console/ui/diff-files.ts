@@ -16,7 +16,7 @@ export interface DiffFile {
 }
 
 const KINDS: Record<string, DiffLine['kind']> = { '+': 'added', '-': 'removed', ' ': 'same' }
-const HUNK = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/
+export const HUNK = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/
 const HEADER =
   /^((old|new|new file|deleted file) mode|(rename|copy) (from|to)|(dis)?similarity index|(Binary files|Files) .* differ$)/
 const BINARY_DATA = /^((literal|delta) \d+|[A-Za-z][!-~]{5,})?$/

@@ -82,7 +82,7 @@ function Lines({ of }: { of: DiffLine[] }): VNode {
   }, [of, lines.length])
   return (
     <>
-      <div class="diff-lines">{rows}</div>
+      <div class="lines">{rows}</div>
       {more}
     </>
   )

@@ -1,5 +1,6 @@
 import MarkdownIt, { type Token } from 'markdown-it'
 import { type ComponentChild, h } from 'preact'
+import { withCitations } from './citation.tsx'
 import { Verbatim } from './verbatim.tsx'
 
 const parser = MarkdownIt({ html: false }).disable('image')
@@ -36,6 +37,8 @@ function leafOf(token: Token): ComponentChild {
       return <br />
     case 'hr':
       return <hr />
+    case 'text':
+      return withCitations(token.content)
     default:
       return token.content
   }

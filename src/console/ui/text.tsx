@@ -24,11 +24,17 @@ export function Prose({ text }: { text: string }): VNode {
   )
 }
 
-export function Download({ text, name }: { text: string | Uint8Array; name: string }): VNode {
+interface DownloadProps {
+  text: string | Uint8Array
+  name: string
+  label?: string
+}
+
+export function Download({ text, name, label = 'Download' }: DownloadProps): VNode {
   return (
     <button type="button" class="quiet" onClick={() => saveFile(name, text)}>
       <Icon name="download" />
-      Download
+      {label}
     </button>
   )
 }

@@ -26,11 +26,12 @@ interface Props {
   whole?: boolean
 }
 
-function Plain({ text, whole }: Props): VNode {
+/** Every character, with no diff drawn: for a prompt, a quote or JSON. */
+export function Plain({ text, whole }: Props): VNode {
   const [asked, setAsked] = useState(whole)
   const parts = useMemo(() => partsOf(text), [text])
   return (
-    <>
+    <div>
       {(asked ? parts : parts.slice(0, 1)).map((part, at) => (
         <div key={at} class={at > 0 ? 'plain part' : 'plain'}>
           {part}
@@ -41,7 +42,7 @@ function Plain({ text, whole }: Props): VNode {
           Show all {count(text.length)} characters
         </button>
       )}
-    </>
+    </div>
   )
 }
 

@@ -9,6 +9,7 @@ import { Faults } from '../topology/faults.ts'
 import { nodesThatMayRun } from '../topology/fork.ts'
 import { checkPriced } from '../topology/preflight.ts'
 import { quote } from '../util/suggest.ts'
+import { matchesPattern } from '../util/wildcard.ts'
 import { ownerOf, type Principal } from './access.ts'
 import { deploymentFor } from './deployment.ts'
 import type { Deps } from './deps.ts'
@@ -20,20 +21,6 @@ export function withFixedSquad<T extends Tags>({ limits: { squad } }: Principal,
   if (!tags.squad || tagKey(tags.squad) === tagKey(squad)) return { ...tags, squad }
   const message = `This key launches only for the squad ${quote(squad)}. Leave the squad out.`
   throw Problem.of('forbidden', [{ path: 'squad', message }])
-}
-
-/** `*` is any text, slashes too. Not a regular expression, where many stars could take for ever. */
-export function matchesPattern(pattern: string, name: string): boolean {
-  const [first = '', ...parts] = pattern.split('*')
-  const last = parts.pop()
-  if (last === undefined) return name === pattern
-  let at = first.length
-  for (const part of parts) {
-    const found = name.indexOf(part, at)
-    if (found < 0) return false
-    at = found + part.length
-  }
-  return name.startsWith(first) && name.slice(at).endsWith(last)
 }
 
 /** What a node can spend on, named as its attempts would be. */

@@ -71,6 +71,7 @@ export async function audit(engine: Engine, launches: Launched[], heardOf: Set<s
   const where = (isWrong: (launch: Launched, flight: Flight) => boolean) =>
     launches.flatMap((one) => (isFiled(one) && isWrong(one, flights.get(one.id)) ? one.id : []))
   const { items: days } = await client.usage()
+  const reserved = await engine.sql('select flight_id as id from open_spend')
   const counted = days.reduce((sum, day) => sum + day.flights, 0)
   const breaches = {
     'Acknowledged flights lost or stuck': launches.flatMap((one) => (isFiled(one) ? [] : one.id)),
@@ -94,6 +95,10 @@ export async function audit(engine: Engine, launches: Launched[], heardOf: Set<s
       nodes.some(({ error }) => error?.code === 'interrupted'),
     ),
     "Budgets passed, by the provider's count": where(({ bill, budgetUsd }) => bill.usd > budgetUsd),
+    'Capped flights that were billed more than their cap was charged': where(
+      ({ payer, bill }, { usage }) => Boolean(payer.usd) && bill.usd > (usage.costUsd ?? 0) + 1e-9,
+    ),
+    'Money still reserved': reserved.map(({ id }) => id),
     'Flights ended by a fault of the engine': where((_, { error }) => error?.code === 'internal'),
     'Endings that no webhook told of': where(({ id }) => !heardOf.has(id)),
     'Usage totals that miscount the flights': counted === flights.size ? [] : [`${counted}`],

@@ -60,13 +60,15 @@ function fullDisk(seconds: number): Disruption {
 
 const QUICK = [stop('kill -9'), stop('Ctrl-C'), stop('kill -9'), stop('kill -9')]
 
-/** `between` flights are launched at an easy pace before each disruption. */
+/** `between` flights are launched at an easy pace before each disruption. `monthEnds` is for `caps.ts`. */
 export const RUNS = {
   short: {
+    monthEnds: 1,
     between: 20,
     disruptions: [stop('kill -9'), fullDisk(4), crowded(200, stop('Ctrl-C', 20))],
   },
   long: {
+    monthEnds: 3,
     between: 40,
     disruptions: [
       ...QUICK,

@@ -35,13 +35,34 @@ const ANSWERS: Record<string, (mark: string, isYes: boolean) => unknown> = {
 /** The provider's own account of one flight, which the engine's is held against. */
 export interface Bill {
   usd: number
+  /** By the UTC month in which each call came. */
+  usdByMonth: Map<string, number>
   /** The calls that it did not turn away. */
   taken: number
   refusals: string[]
   faults: string[]
 }
 
-/** A provider that is busy, slow, costly and flaky. Its prices are those of `providersVariable`. */
+export const newBill = (): Bill => ({
+  usd: 0,
+  usdByMonth: new Map(),
+  taken: 0,
+  refusals: [],
+  faults: [],
+})
+
+/** At the prices of `providersVariable`. */
+export function charge(bill: Bill, { input, output }, door: FrontDoor) {
+  const usd = (input + 2 * output) / 1e6
+  const month = new Date(door.now).toISOString().slice(0, 7)
+  bill.usd += usd
+  bill.usdByMonth.set(month, (bill.usdByMonth.get(month) ?? 0) + usd)
+}
+
+export const tokenLimitOf = (body) =>
+  body.max_tokens ?? body.max_completion_tokens ?? body.max_output_tokens ?? 2000
+
+/** A provider that is busy, slow, costly and flaky. */
 export function flakyScript({ roll, pick }: Dice, door: FrontDoor, flight: number, bill: Bill) {
   const takenBy = new Map<string, number>()
   return (call: Call): Reply => {
@@ -55,10 +76,9 @@ export function flakyScript({ roll, pick }: Dice, door: FrontDoor, flight: numbe
     takenBy.set(model, (takenBy.get(model) ?? 0) + 1)
     const name = [flight, model, takenBy.get(model)]
     const messages = body.messages ?? body.input
-    const limit = body.max_tokens ?? body.max_completion_tokens ?? body.max_output_tokens ?? 2000
     const usage = {
       input: Math.ceil(JSON.stringify(messages).length / 4),
-      output: Math.ceil(limit * Math.min(1, 1.3 * roll('length', name))),
+      output: Math.ceil(tokenLimitOf(body) * Math.min(1, 1.3 * roll('length', name))),
     }
     const fault = roll('faulty', name) < FAULTY_SHARE && pick(Object.keys(FAULTS), 'fault', name)
     const usesTool = body.tools && messages.length === 1
@@ -71,7 +91,7 @@ export function flakyScript({ roll, pick }: Dice, door: FrontDoor, flight: numbe
       ...(fault ? FAULTS[fault](call) : sound),
     }
     if (fault) bill.faults.push(fault)
-    if (!reply.status) bill.usd += (usage.input + 2 * usage.output) / 1e6
+    if (!reply.status) charge(bill, usage, door)
     void door.occupy(wire, reply.hold)
     return reply
   }

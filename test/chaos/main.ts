@@ -3,27 +3,38 @@
 import { json } from 'node:stream/consumers'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { parseArgs } from 'node:util'
+import { FlightClient } from '../../src/client/index.ts'
 import buildTestWorker from '../support/build.ts'
 import { diceFor } from '../support/dice.ts'
 import { startEngine } from '../support/engine.ts'
 import { listen } from '../support/listen.ts'
 import { startProvider } from '../support/provider.ts'
 import { audit } from './audit.ts'
+import { flyUnderCaps } from './caps.ts'
 import { RUNS, type World } from './disruptions.ts'
 import { FrontDoor, providersVariable } from './providers.ts'
 import { report } from './report.ts'
 import { startServer } from './server.ts'
 import { startSquad } from './squad.ts'
 
-const { short, seed } = parseArgs({
-  options: { short: { type: 'boolean' }, seed: { type: 'string', default: '1' } },
+const { short, caps, seed } = parseArgs({
+  options: {
+    short: { type: 'boolean' },
+    caps: { type: 'boolean' },
+    seed: { type: 'string', default: '1' },
+  },
 }).values
-const { between, disruptions } = short ? RUNS.short : RUNS.long
+const { between, disruptions, monthEnds } = short ? RUNS.short : RUNS.long
 /** Flights are stuck if none has ended for this long. It is longer than two sweeps. */
 const PATIENCE_MS = 150_000
 /** Longer than the watchdog, which is what tidies an object that died just after filing. */
 const TIDYING_MS = 20_000
 
+await buildTestWorker()
+const keptCaps = await flyUnderCaps(seed, monthEnds)
+if (caps) process.exit(keptCaps ? 0 : 1)
+
+const began = Date.now()
 const provider = await startProvider()
 const server = await startServer({
   PROVIDERS: providersVariable(provider.url),
@@ -41,7 +52,13 @@ const receiver = await listen(async (request, response) => {
 await server.client.createWebhook({ url: `${receiver.url}/`, events: ['flight.ended'] })
 
 const door = new FrontDoor()
-const squad = await startSquad(server.client, provider, door, diceFor(seed))
+// One flight in three reserves each of its calls from a cap that it never comes near.
+const { key, monthlyBudgetUsd: usd } = await server.client.createKey({
+  scope: 'fly',
+  monthlyBudgetUsd: 100_000,
+})
+const payers = [server, server, { client: new FlightClient({ url: server.url, key }), usd }]
+const squad = await startSquad(server.client, provider, door, diceFor(seed), payers)
 const { launches } = squad
 const world: World = { server, door, squad, wrongHealth: [] }
 
@@ -59,7 +76,7 @@ while (heardOf.size < launches.length && Date.now() - Math.max(heardAt, calmSinc
   await squad.decideGates()
   await sleep(500)
 }
-await Promise.all([buildTestWorker(), sleep(Math.max(2000, calmSince + TIDYING_MS - Date.now()))])
+await sleep(Math.max(2000, calmSince + TIDYING_MS - Date.now()))
 await server.stop('SIGKILL')
 
 // The test worker opens the same storage, and can look inside each flight's object.
@@ -68,9 +85,9 @@ const { breaches, flights } = await audit(inspector, launches, heardOf)
 await inspector.stop()
 await server.close()
 
-const passed = report(seed, launches, flights, {
+const passed = report(seed, began, launches, flights, {
   ...breaches,
   'Full disks that /health did not name': world.wrongHealth,
   'Deaths of workerd that the run did not cause': server.deaths,
 })
-process.exit(passed ? 0 : 1)
+process.exit(passed && keptCaps ? 0 : 1)

@@ -46,6 +46,12 @@ export class FrontDoor {
   readonly #open = new Map(WIRES.map((wire) => [wire, 0]))
   readonly #taken = new Map(WIRES.map((wire) => [wire, [] as number[]]))
   #isDown = false
+  clockShiftMs = 0
+
+  /** The time as the engine has it. */
+  get now() {
+    return Date.now() + this.clockShiftMs
+  }
 
   get openCalls() {
     return [...this.#open.values()].reduce((sum, count) => sum + count)

@@ -3,7 +3,7 @@ import { FAULTS } from './faults.ts'
 import { REFUSALS, WIRES } from './providers.ts'
 import type { Launched } from './squad.ts'
 
-const tally = (names: string[]) =>
+export const tally = (names: string[]) =>
   [...new Set(names)]
     .sort()
     .map((name) => `${name}: ${names.filter((other) => other === name).length}`)
@@ -20,9 +20,19 @@ const WORDS: Record<string, (node: Flight['nodes'][number]) => unknown> = {
   'retry in a group': ({ group, attempts }) => group && attempts.length > 1,
 }
 
+/** True if there are none. */
+export function printBreaches(breaches: Record<string, string[]>) {
+  for (const [promise, ids] of Object.entries(breaches))
+    console.log(
+      `${`${ids.length}`.padStart(4)}  ${promise} ${ids.slice(0, 3).join(', ')}`.trimEnd(),
+    )
+  return Object.values(breaches).flat().length === 0
+}
+
 /** Prints the run. True if it broke no promise, and met every kind of trouble that it is meant to. */
 export function report(
   seed: string,
+  began: number,
   launches: Launched[],
   flights: Flight[],
   breaches: Record<string, string[]>,
@@ -39,7 +49,7 @@ export function report(
   const words = nodes.flatMap((node) => Object.keys(WORDS).filter((word) => WORDS[word](node)))
   const budgeted = launches.filter(({ budgetUsd }) => budgetUsd).length
   console.log(`
-Seed ${seed}: ${launches.length} flights, ${budgeted} with a budget, in ${Math.round(process.uptime())} s.
+Seed ${seed}: ${launches.length} flights, ${budgeted} with a budget, in ${Math.round((Date.now() - began) / 1000)} s.
 ${wires.length} requests. ${tally(wires)}.
 ${refusals.length} turned away. ${tally(refusals)}.
 ${faults.length} faulty. ${tally(faults)}.
@@ -47,8 +57,7 @@ ${interrupted.length} interrupted, ${interrupted.filter(({ group }) => group).le
 Nodes. ${tally(words)}.
 Endings. ${tally(flights.map(({ status, error }) => error?.code ?? status))}.
 `)
-  for (const [promise, ids] of Object.entries(breaches))
-    console.log(`${`${ids.length}`.padStart(4)}  ${promise} ${ids.slice(0, 3).join(' ')}`.trimEnd())
+  const isSound = printBreaches(breaches)
 
   const met = new Set([...outcomes, ...refusals, ...faults, ...wires, ...words])
   const meant = [
@@ -59,5 +68,5 @@ Endings. ${tally(flights.map(({ status, error }) => error?.code ?? status))}.
   ]
   const missed = meant.filter((kind) => !met.has(kind))
   if (missed.length > 0) console.error(`This run shows nothing about: ${missed.join(', ')}.`)
-  return missed.length === 0 && Object.values(breaches).flat().length === 0
+  return isSound && missed.length === 0
 }

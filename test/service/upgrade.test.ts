@@ -48,7 +48,7 @@ beforeAll(async () => {
         .bind(tag),
       db
         .prepare(
-          "insert into usage values ('t', 'd', '', ?, 'x', 'm', 1, 1, 1, 9, 9, 0, 0, 0.5, 0, 0, 0, 0)",
+          "insert into usage values ('t', '2027-01-02', '', ?, 'x', 'm', 1, 1, 1, 9, 9, 0, 0, 0.5, 0, 0, 0, 0)",
         )
         .bind(tag),
     ]),
@@ -78,4 +78,14 @@ test('stored tags keep their spelling, and get the key that a filter will look f
 
 test('console sign-ins with no issuer are revoked, and other keys stay', async () => {
   expect(await rows('select id from keys order by id')).toEqual([{ id: 'ada' }, { id: 'reader' }])
+})
+
+test("stored usage is kept whole, and counts against its tenant's first cap", async () => {
+  const usd = TAGS.length * 0.5
+  expect(await rows('select total(cost_usd) as usd, max(key_id) as key from usage')).toEqual([
+    { usd, key: '' },
+  ])
+  expect(await rows('select * from spend')).toEqual([
+    { tenant: 't', month: '2027-01', key_id: '', spent_usd: usd },
+  ])
 })

@@ -32,8 +32,9 @@ export interface Execution<N extends Node> {
   onEnd(node: N, result: NodeResult): void
   /** Why `child` cannot run, now that `parent` has ended as it did. */
   blocks(parent: N, child: N): Failure | undefined
-  /** Asked at the start, and after each node. */
+  /** Asked at the start, after each node, and when `askAgain` aborts. */
   halt(): Halt<N> | undefined
+  askAgain?: AbortSignal
   stop: StopSignals
 }
 
@@ -83,7 +84,8 @@ export async function execute<N extends Node>(execution: Execution<N>): Promise<
   }
 
   review()
-  for (const signal of [stop.signal, stop.hangUp]) signal.addEventListener('abort', review)
+  for (const signal of [stop.signal, stop.hangUp, execution.askAgain])
+    signal?.addEventListener('abort', review)
   for (const node of nodes) ended.set(node.nodeId, fly(node))
   await Promise.all(ended.values())
 }

@@ -32,6 +32,12 @@ const UNCHANGED: Failure = {
   message: 'The work came back as it was when it was rejected.',
 }
 
+/**
+ * A call that is closed early is charged its whole reservation, and a team whose councils did that
+ * all month would use up its cap on answers that cost cents. So under a cap it gets this long to end.
+ */
+const GRACE_MS = 15_000
+
 /** Why a node cannot run after this result of one of its parents. */
 function blockedBy(parent: PlanNode, result: FlightNode, child: PlanNode): Failure | undefined {
   const { nodeId } = parent
@@ -72,6 +78,8 @@ export async function flyGraph(
   const checkers = new Set(checkersOf(graph))
   const results = new Map<string, FlightNode>()
   const ruled = new Notifier()
+  const graceOver = new AbortController()
+  let grace: ReturnType<typeof setTimeout> | null = null
   let ruling: Ruling = OPEN
   let halt: Halt<PlanNode> | undefined
   let repeated: Outcome | undefined
@@ -92,7 +100,12 @@ export async function flyGraph(
       const heard = heardByChair(nodes, next.isVeto ?? false)
       const spares = ({ nodeId, actor }: PlanNode): boolean =>
         actor !== 'person' && (insists || heard.has(nodeId))
-      halt = { reason: DECIDED, spares }
+      halt = { reason: DECIDED, spares, letsCallsFinish: host.caps.isCapped }
+      const endGrace = (): void => {
+        halt = { reason: DECIDED, spares }
+        graceOver.abort()
+      }
+      if (halt.letsCallsFinish) grace = setTimeout(endGrace, GRACE_MS)
     }
     ruled.notify()
   }
@@ -144,10 +157,12 @@ export async function flyGraph(
     },
     blocks: (parent, child) => blockedBy(parent, host.node(parent.nodeId), child),
     halt: () => halt,
+    askAgain: graceOver.signal,
     stop,
   })
 
   const final = await finalRuling()
+  clearTimeout(grace)
   if (repeated) return { ...repeated, isRepeat: true }
   // A round that was rejected before a restart stays so, so that a stop reaches the one in the air.
   // No other ruling is trusted under a stop, since it may count stopped nodes as merely lost.

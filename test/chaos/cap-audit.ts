@@ -56,11 +56,10 @@ export class CapAudit {
 
   /** Prints the run. True if it broke no promise, and met every kind of trouble that it is meant to. */
   async report(seed: string) {
-    const { tenants, cheapIds, callsAcrossMidnight } = this.payers
+    const { refused, cheapIds, callsAcrossMidnight } = this.payers
     const { sql } = this.engine
     const flights = await sql("select id, status, error_json ->> 'code' as code from flights")
     const byId = new Map(flights.map((flight) => [flight.id, flight]))
-    const refused = tenants.reduce((sum, { squad }) => sum + squad.refused, 0)
     const apart = await sql(`select tenant || ' ' || month as id from (
       select tenant, substr(day, 1, 7) as month, key_id, cost_usd as usd from usage
       union all select tenant, month, key_id, -spent_usd from spend

@@ -10,6 +10,8 @@ import { startPayers } from './payers.ts'
 import { FrontDoor, providersVariable } from './providers.ts'
 
 const BURST = 100
+/** Launched once the caps are used up. */
+const LATECOMERS = 12
 /** Time to start the worker and to open calls before the month ends. */
 const BEFORE_MIDNIGHT_MS = 12_000
 /** Flights are stuck if none has ended for this long. */
@@ -53,6 +55,8 @@ export async function flyUnderCaps(seed: string, monthEnds: number) {
     await moveClockTo(startOf(2 * end - 1))
     await payers.setCaps(1)
     await Promise.all([payers.burst(BURST), payers.cheapBurst(BURST), kill().then(kill)])
+    await untilAllHaveEnded()
+    await payers.burst(LATECOMERS)
     await untilAllHaveEnded()
     await audit.check()
 

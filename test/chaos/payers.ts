@@ -7,10 +7,14 @@ import { charge, newBill, tokenLimitOf } from './faults.ts'
 import { type FrontDoor, providerName } from './providers.ts'
 import { persist, startSquad, unlessCapped } from './squad.ts'
 
-/** Dollars a month. The keys of `shared` could together pass its cap, and `open` has none. */
+/**
+ * Dollars a month. The keys of `shared` could together pass its cap, and `open` has none.
+ * The calls of `exact` are billed all that they reserve, so one call too many shows.
+ */
 const CAPS = {
   shared: { tenant: 2, keys: { small: 0.5, large: 1.5, uncapped: null } },
   open: { tenant: null, keys: { alone: 1 } },
+  exact: { tenant: 0.5, keys: { capped: 0.2, rest: null } },
 }
 
 /** The worst cases of a burst of 100 come to 6 times this, and their real cost to a thousandth of it. */
@@ -34,20 +38,22 @@ export async function startPayers(
         })),
       )
       const admin = await engine.key('admin', 'admin', name)
-      return {
-        name,
-        usd: tenant,
-        keys,
-        squad: await startSquad(admin.client, provider, door, diceFor(name), keys),
-      }
+      const squad =
+        name === 'exact'
+          ? undefined
+          : await startSquad(admin.client, provider, door, diceFor(name), keys)
+      return { name, usd: tenant, keys, squad }
     }),
   )
   const keys = tenants.flatMap((tenant) => tenant.keys)
+  const squads = tenants.flatMap(({ squad }) => squad ?? [])
+  const mixedKeys = tenants.flatMap(({ squad, keys }) => (squad ? keys : []))
   const roomy = { ...(await engine.key('fly', 'roomy', 'open')), usd: ROOMY_USD }
   /** Flights of one call to a provider that behaves. */
   const plain = []
   const cheapIds: string[] = []
   let callsAcrossMidnight = 0
+  let refused = 0
 
   async function launchPlain(payer, reply, maxOutputTokens?: number) {
     const bill = newBill()
@@ -60,6 +66,7 @@ export async function startPayers(
     const launch = () =>
       payer.client.launch({ task, model: MODEL, maxOutputTokens }, { idempotencyKey: task })
     const flight = await persist(launch).catch(unlessCapped)
+    if (!flight) refused++
     plain.push({ payer, bill })
     return flight && { id: flight.id, bill }
   }
@@ -72,7 +79,7 @@ export async function startPayers(
       return callsAcrossMidnight
     },
     get launches() {
-      return [...tenants.flatMap(({ squad }) => squad.launches), ...plain]
+      return [...squads.flatMap(({ launches }) => launches), ...plain]
     },
     /** What `CAPS` are multiplied by at present. */
     scale: 1,
@@ -84,12 +91,19 @@ export async function startPayers(
       for (const { id, usd } of this.keys)
         await persist(() => engine.client.updateKey(id, scaled(usd)))
     },
+    /** This many mixed flights at once, and half as many again from `exact`. */
     burst: (count: number) =>
       Promise.all(
-        tenants.map(({ squad, keys: own }) =>
-          squad.burst(Math.round((count * own.length) / keys.length)),
-        ),
+        tenants.map(({ squad, keys: own }) => {
+          const share = Math.round((count * own.length) / mixedKeys.length)
+          const exact = (_, at: number) =>
+            launchPlain(own[at % own.length], () => sleep(200), 10_000)
+          return squad ? squad.burst(share) : Promise.all(Array.from({ length: share }, exact))
+        }),
       ),
+    get refused() {
+      return squads.reduce((sum, squad) => sum + squad.refused, refused)
+    },
     async cheapBurst(count: number) {
       const flights = await Promise.all(
         Array.from({ length: count }, () => launchPlain(roomy, () => sleep(50))),
@@ -107,7 +121,7 @@ export async function startPayers(
         () => door.now > time || flights.every((flight) => !flight || flight.bill.usd > 0),
       )
     },
-    decideGates: () => Promise.all(tenants.map(({ squad }) => squad.decideGates())),
+    decideGates: () => Promise.all(squads.map((squad) => squad.decideGates())),
   }
 }
 

@@ -233,6 +233,52 @@ test('a verdict that is in stands, though the cap cannot pay for the last voter'
   expect(calls).toHaveLength(2)
 })
 
+describe('a voter that is no longer needed', () => {
+  async function decidedEarly(hold: Promise<unknown>) {
+    const { client } = await limitedKey(rig, { monthlyBudgetUsd: 10 })
+    const asked = latch()
+    const { task, calls } = rig.scene(({ model }) => {
+      if (model === 'c') asked.open()
+      return { hold: model === 'c' ? hold : asked.opened }
+    })
+    const nodes = [...'abc'].map((id) => node(id, { role: 'judge' }))
+    await client.createTopology({
+      id: 'c',
+      name: 'C',
+      kind: 'council',
+      synthesisStrategy: 'quorum',
+      quorum: 2,
+      nodes,
+    })
+    const { id } = await client.launch({ task, topologyId: 'c' })
+    const done = async () =>
+      (await client.flight(id)).nodes.filter(({ status }) => status === 'done')
+    await expect.poll(done, { timeout: 10_000 }).toHaveLength(2)
+    return { client, id, late: calls.find(({ model }) => model === 'c') }
+  }
+
+  test('may finish, so that the cap is charged its cost and not its reservation', async () => {
+    const { open, opened } = latch()
+    const { client, id } = await decidedEarly(opened)
+    open()
+    expect(await client.flight(id, WAIT)).toMatchObject({
+      verdict: 'approved',
+      usage: { costUsd: usd(6e-5), estimated: false },
+    })
+  })
+
+  test('is closed if it goes on, or at once by a cancel', async () => {
+    const [slow, cancelled] = [await decidedEarly(FOREVER), await decidedEarly(FOREVER)]
+    await cancelled.client.cancel(cancelled.id)
+    expect(slow.late.cutByEngine).toBe(false)
+    expect(await slow.client.flight(slow.id, WAIT)).toMatchObject({
+      verdict: 'approved',
+      usage: { estimated: true },
+    })
+    await expect.poll(() => slow.late.cutByEngine && cancelled.late.cutByEngine).toBe(true)
+  })
+})
+
 test('what cannot be priced is refused under a cap, and code is not', async () => {
   const { client, tenant } = await limitedKey(rig, { monthlyBudgetUsd: 1 })
   await limitedKey(rig, { tenant, scope: 'runner' })

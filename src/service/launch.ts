@@ -19,7 +19,7 @@ import { findLaunch, insertFlight, type Launch } from '../store/launches.ts'
 import { storeSources } from '../store/sources.ts'
 import { type FlightRef, iso, sortableId } from '../util/ids.ts'
 import { allow, type Principal } from './access.ts'
-import type { Deps } from './deps.ts'
+import { type Deps, traceFields } from './deps.ts'
 import { eventsOf } from './events.ts'
 import { orStored, viewFlight } from './flights.ts'
 import { requireDiskSpace } from './health.ts'
@@ -91,7 +91,7 @@ async function insert(
   const { compiled, reuse, lender, topologyKey } = await prepare(deps, principal, intent)
   const now = Date.now()
   const plan: Plan = { ...compiled, id: sortableId('fl', now), tenant, createdAt: iso(now) }
-  if (deps.traceContext) plan.traceContext = deps.traceContext
+  Object.assign(plan, await traceFields(deps))
   const events = (reuse?.events ?? []).map((entry, at) => ({
     ...entry,
     seq: at + 2,

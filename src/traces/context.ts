@@ -5,7 +5,7 @@ import {
   ROOT_CONTEXT,
 } from '@opentelemetry/api'
 import { W3CTraceContextPropagator } from '@opentelemetry/core'
-import { TraceContext } from '../contract/trace-context.ts'
+import type { TraceContext } from '../contract/trace-context.ts'
 
 const propagator = new W3CTraceContextPropagator()
 
@@ -14,9 +14,8 @@ export function contextOf(carrier: TraceContext | undefined): Context {
 }
 
 /** What is valid of a caller's headers. The standard has a bad one ignored, and never refused. */
-export function validContext(carrier: unknown): TraceContext | undefined {
-  const { data } = TraceContext.safeParse(carrier)
+export function validContext(carrier: TraceContext): TraceContext | undefined {
   const valid: Partial<TraceContext> = {}
-  propagator.inject(contextOf(data), valid, defaultTextMapSetter)
+  propagator.inject(contextOf(carrier), valid, defaultTextMapSetter)
   return valid.traceparent ? (valid as TraceContext) : undefined
 }

@@ -1,33 +1,37 @@
-import { parseKeyPairsIntoRecord } from '@opentelemetry/core'
 import * as z from 'zod'
 import type { TraceVariable } from '../contract/variables.ts'
 import { plainAddress } from '../contract/variables.ts'
+import { hasVisibleText } from '../util/text.ts'
 
 const Endpoint = plainAddress(
   'Give an address such as http://127.0.0.1:4318. Credentials go in OTEL_EXPORTER_OTLP_HEADERS.',
 )
 
-const isWhole = (pair: string): boolean =>
-  !pair.trim() || (!pair.includes(';') && Object.keys(parseKeyPairsIntoRecord(pair)).length > 0)
+function pairOf(text: string): [string, string] {
+  const [, name, value] = /^([^=]+)=(.+)$/s.exec(text.trim()) ?? []
+  if (!name || !value) throw new URIError()
+  return [decodeURIComponent(name.trim()), decodeURIComponent(value.trim())]
+}
 
-/** The library passes over what it cannot read, and a lost key would lose every trace. */
-const Pairs = z
-  .string()
-  .refine(
-    (list) => list.split(',').every(isWhole),
-    'Write name=value pairs with commas between them. Percent-encode a ",", ";" or "%" in a value.',
-  )
-  .transform(parseKeyPairsIntoRecord)
+/** OpenTelemetry's own reader passes over a pair that it cannot read, and a lost key would lose every trace. */
+const Pairs = z.string().transform((list, context) => {
+  try {
+    return list.split(',').filter(hasVisibleText).map(pairOf)
+  } catch {
+    context.addIssue(
+      'Write name=value pairs with commas between them. Percent-encode a "," or "%" in a value.',
+    )
+    return z.NEVER
+  }
+})
 
 /** In lower case, so that a header of our own replaces its namesake and is not joined to it. */
-const HeaderPairs = Pairs.transform(Object.entries<string>)
-  .refine(
-    (pairs) => pairs.every(([name, value]) => /^[\w.-]+$/.test(name) && /^[ -~]+$/.test(value)),
-    'A name has letters, digits and "-", and a value has printable ASCII.',
-  )
-  .transform((pairs) =>
-    Object.fromEntries(pairs.map(([name, value]) => [name.toLowerCase(), value])),
-  )
+const HeaderPairs = Pairs.refine(
+  (pairs) => pairs.every(([name, value]) => /^[\w.-]+$/.test(name) && /^[ -~]+$/.test(value)),
+  'A name has letters, digits and "-", and a value has printable ASCII.',
+).transform((pairs) =>
+  Object.fromEntries(pairs.map(([name, value]) => [name.toLowerCase(), value])),
+)
 
 /** The standard reads these in any case. */
 const oneOf = <const T extends string[]>(values: T, hint = ''): z.ZodType<T[number]> =>
@@ -56,7 +60,7 @@ const Variables = z.object({
   OTEL_EXPORTER_OTLP_PROTOCOL: Protocol.default('http/protobuf'),
   OTEL_EXPORTER_OTLP_TRACES_PROTOCOL: Protocol.optional(),
   OTEL_SERVICE_NAME: z.string().trim().optional(),
-  OTEL_RESOURCE_ATTRIBUTES: Pairs.default({}),
+  OTEL_RESOURCE_ATTRIBUTES: Pairs.default([]),
   OTEL_TRACES_SAMPLER: oneOf([
     ...SAMPLERS,
     ...SAMPLERS.map((name) => `parentbased_${name}`),
@@ -94,7 +98,11 @@ function settingsOf(env: z.output<typeof Variables>): TraceSettings {
     url: env.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT ?? tracesUrl(env.OTEL_EXPORTER_OTLP_ENDPOINT ?? ''),
     headers: env.OTEL_EXPORTER_OTLP_TRACES_HEADERS ?? env.OTEL_EXPORTER_OTLP_HEADERS,
     protocol: env.OTEL_EXPORTER_OTLP_TRACES_PROTOCOL ?? env.OTEL_EXPORTER_OTLP_PROTOCOL,
-    resource: { 'service.name': 'flight-engine', ...env.OTEL_RESOURCE_ATTRIBUTES, ...service },
+    resource: {
+      'service.name': 'flight-engine',
+      ...Object.fromEntries(env.OTEL_RESOURCE_ATTRIBUTES),
+      ...service,
+    },
     sampler: {
       name,
       followsParent: name !== env.OTEL_TRACES_SAMPLER,

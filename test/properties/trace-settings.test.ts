@@ -40,7 +40,7 @@ test("a collector's header is removed from spans, and not from what a flight's t
 test.each([
   ['OTEL_EXPORTER_OTLP_PROTOCOL', 'grpc', /Use http.*4318/],
   ['OTEL_EXPORTER_OTLP_HEADERS', `Authorization: ${KEY}`, /Write name=value/],
-  ['OTEL_EXPORTER_OTLP_HEADERS', `key=${KEY};more`, /Write name=value/],
+  ['OTEL_EXPORTER_OTLP_HEADERS', `key=${KEY}%`, /Write name=value/],
   ['OTEL_EXPORTER_OTLP_HEADERS', `key=${KEY}%0Aother: 1`, /printable ASCII/],
   ['OTEL_EXPORTER_OTLP_ENDPOINT', 'otel.example.test:4318', /Give an address/],
   ['OTEL_EXPORTER_OTLP_ENDPOINT', `https://me:${KEY}@otel.example.test`, /Credentials go in/],

@@ -255,6 +255,19 @@ describe('a collector', () => {
     expect(collector.exportsOf(id)).toHaveLength(1)
   })
 
+  test('that is dead keeps only so many flights waiting for it', async () => {
+    collector.behaviour.answer = () => ({ status: 503, headers: { 'retry-after': '3000' } })
+    const topologyId = await rig.save({ nodes: [code('a', '1')] })
+    const before = logged('trace.dropped', '').length
+    const flyMany = async () => {
+      for (let count = 0; count < 51; count++) await rig.fly({ task: 'x', topologyId })
+    }
+    await Promise.all(Array.from({ length: 10 }, flyMany))
+    await expect.poll(() => logged('trace.dropped', '').length - before).toBe(10)
+    // Forgets which traces wait, so that the next test's is given another try.
+    await rig.engine.restart()
+  })
+
   test('is sent nothing of a flight that was deleted meanwhile', async () => {
     collector.behaviour.answer = () => ({ status: 503 })
     const { id } = await rig.fly({ task: rig.scene().task })

@@ -27,6 +27,7 @@ interface Evidence {
   status: TrialStatus
   plannedTasks: number
   arms: ArmCost[]
+  /** Of every two arms. */
   tallies: Tally[]
 }
 
@@ -75,27 +76,6 @@ function findingOf([low, high]: Interval): Comparison['finding'] {
   return low >= -EQUAL_WITHIN && high <= EQUAL_WITHIN ? 'equal' : 'inconclusive'
 }
 
-type Verdict = Pick<Comparison, 'arm' | 'against' | 'finding'>
-
-/** Two arms that met only the baseline differ by as much as their intervals against it allow. */
-function withImplied(comparisons: Comparison[]): Verdict[] {
-  const met = (a: string, b: string): boolean =>
-    comparisons.some(
-      ({ arm, against }) => (arm === a && against === b) || (arm === b && against === a),
-    )
-  const implied = comparisons.flatMap(({ arm, against, interval: [low, high] }, index) =>
-    comparisons
-      .slice(0, index)
-      .filter((other) => other.against === against && !met(arm, other.arm))
-      .map(({ arm: other, interval: [otherLow, otherHigh] }) => ({
-        arm,
-        against: other,
-        finding: findingOf([low - otherHigh, high - otherLow]),
-      })),
-  )
-  return [...comparisons, ...implied]
-}
-
 /** An unknown cost goes last. */
 function byCost(a: ArmCost, b: ArmCost): number {
   const dollars = (a.costUsd ?? Number.MAX_VALUE) - (b.costUsd ?? Number.MAX_VALUE)
@@ -107,8 +87,7 @@ function byCost(a: ArmCost, b: ArmCost): number {
  * is equal to each of them.
  */
 function bestArms(arms: ArmCost[], comparisons: Comparison[]): ArmCost[] | null {
-  const verdicts = withImplied(comparisons)
-  const defeats = verdicts.flatMap(({ arm, against, finding }) => {
+  const defeats = comparisons.flatMap(({ arm, against, finding }) => {
     if (finding === 'better') return [{ winner: arm, loser: against }]
     return finding === 'worse' ? [{ winner: against, loser: arm }] : []
   })
@@ -116,7 +95,7 @@ function bestArms(arms: ArmCost[], comparisons: Comparison[]): ArmCost[] | null 
     .filter(({ name }) => !defeats.some(({ loser }) => loser === name))
     .sort(byCost)
   const first = unbeaten[0]?.name
-  const equals = verdicts
+  const equals = comparisons
     .filter(
       ({ arm, against, finding }) => finding === 'equal' && (arm === first || against === first),
     )

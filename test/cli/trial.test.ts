@@ -6,7 +6,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import { Shell, until } from '../support/cli.ts'
 import { ADMIN_KEY } from '../support/engine.ts'
 import { latch, type Script } from '../support/provider.ts'
-import { useRig } from '../support/rig.ts'
+import { providersAt, useRig } from '../support/rig.ts'
 
 const rig = useRig()
 
@@ -115,7 +115,7 @@ test('passes CI if no arm is found worse, and says how many more tasks would tel
   const result = await shell.flight(['trial', ...args], { input: tasks(3).text })
   expect(result.exitCode).toBe(0)
   expect(result.stderr).toMatch(/^warning: .* fly the same nodes on the same models.*$/)
-  expect(result.stdout).toMatch(/cannot tell .* about 55 more tasks would tell/)
+  expect(result.stdout).toMatch(/cannot tell .* about 50 more tasks would tell/)
 })
 
 test('fails CI if its budget ran out, and keeps to that budget', async () => {
@@ -206,6 +206,20 @@ describe('a trial that is held up', () => {
     open()
     expect(await watching).toMatchObject({ status: 'finished', tasks: { counted: 2 } })
     expect(scene.calls).toHaveLength(4)
+  })
+
+  test('is followed across a kill -9 of the engine', async () => {
+    const { text, scene, open } = held()
+    const own = new Shell({ PROVIDERS: providersAt(rig.provider.url) })
+    onTestFinished(() => own.close())
+    const { url, child: server } = await own.serve()
+    const watching = own.json(['trial', '-', ...models('wrong', 'right')], { input: text })
+    await until(() => scene.calls.length > 0)
+    server.kill('SIGKILL')
+    await server
+    await own.serve(['--port', new URL(url).port])
+    open()
+    expect((await watching).arms).toMatchObject([{ passed: 0 }, { passed: 2 }])
   })
 
   test('can be detached and cancelled', async () => {

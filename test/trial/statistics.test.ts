@@ -113,11 +113,14 @@ describe('the recommended arm', () => {
       { 'b a': BETTER, 'c a': BETTER, 'c b': OPEN },
       null,
     ],
-    ['is none of two winners never compared', three, { 'b a': BETTER, 'c a': BETTER }, null],
     ['is the cheaper equal winner', three, { 'b a': BETTER, 'c a': BETTER, 'c b': EQUAL }, 'c'],
-    ['is far ahead where both met only the baseline', three, { 'b a': BETTER, 'c a': OPEN }, 'b'],
-    ['is a cheap baseline that equals the rest', three, { 'b a': EQUAL, 'c a': EQUAL }, 'a'],
-    ['beats an arm through another', three, { 'b a': BETTER, 'c a': WORSE }, 'b'],
+    [
+      'is a cheap baseline that equals the rest',
+      three,
+      { 'b a': EQUAL, 'c a': EQUAL, 'c b': OPEN },
+      'a',
+    ],
+    ['beats an arm through another', three, { 'b a': BETTER, 'c a': WORSE, 'c b': OPEN }, 'b'],
     [
       'is not a cheap equal that is beaten',
       three,

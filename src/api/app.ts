@@ -7,6 +7,7 @@ import { consoleApp } from './console.ts'
 import { mcpRoute } from './mcp/routes.ts'
 import { isOpenAiPath, openAiRefusal, openAiRoutes } from './openai/routes.ts'
 import { asProblem, problemResponse } from './problems.ts'
+import { backupRoutes } from './rest/backup.ts'
 import { flightRoutes } from './rest/flights.ts'
 import { keyRoutes } from './rest/keys.ts'
 import { launchRoutes } from './rest/launches.ts'
@@ -31,6 +32,7 @@ const ROUTES: Route[] = [
   ...keyRoutes,
   ...runnerRoutes,
   ...patchRoutes,
+  ...backupRoutes,
   promptRoute,
   ...openAiRoutes,
   mcpRoute,

@@ -41,6 +41,13 @@ function textOf(name: string, bytes: Uint8Array): string {
   }
 }
 
+export function unreadable(name: string, error: unknown): CliError {
+  const { code, errno = 0 } = error as NodeJS.ErrnoException
+  if (code === 'EISDIR') return new CliError('unreadable', `${name} is a folder. Name files.`)
+  const reason = getSystemErrorMap().get(errno)?.[1] ?? messageOf(error)
+  return new CliError('unreadable', `Cannot read ${name}: ${reason}.`)
+}
+
 /** A file, or standard input, as text of at most `limit` bytes. An endless one is not read to its end. */
 export async function readText(path: string, what: string, limit: number): Promise<string> {
   const name = path === STDIN ? 'Standard input' : path
@@ -52,10 +59,7 @@ export async function readText(path: string, what: string, limit: number): Promi
   // Limits count UTF-8, and a UTF-16 file can be twice that, after its byte-order mark.
   const bytes = await getStreamAsBuffer(stream, { maxBuffer: 2 * limit + 2 }).catch((error) => {
     if (error instanceof MaxBufferError) throw tooLarge
-    if (error.code === 'EISDIR')
-      throw new CliError('unreadable', `${name} is a folder. Name files.`)
-    const reason = getSystemErrorMap().get(error.errno)?.[1] ?? messageOf(error)
-    throw new CliError('unreadable', `Cannot read ${name}: ${reason}.`)
+    throw unreadable(name, error)
   })
   const text = textOf(name, bytes)
   if (byteLength(text) > limit) throw tooLarge

@@ -2,6 +2,7 @@
 import { Command, CommanderError } from 'commander'
 import manifest from '../../package.json' with { type: 'json' }
 import { addApply } from './commands/apply.ts'
+import { addBackup } from './commands/backup.ts'
 import { addDecide } from './commands/decide.ts'
 import { addFlights } from './commands/flights.ts'
 import { addHelp } from './commands/help.ts'
@@ -47,6 +48,7 @@ for (const add of [
   addUsage,
   addWebhooks,
   addReceipts,
+  addBackup,
   addRunner,
   addHelp,
 ]) {

@@ -1,3 +1,4 @@
+import type { ExportPage, Imported, ImportQuery, ImportRequest } from '../contract/backup.ts'
 import type { TenantChange, TenantSummary } from '../contract/caps.ts'
 import { settingEtag, type TopologyState, topologyEtag } from '../contract/etags.ts'
 import type { FlightEvent } from '../contract/events.ts'
@@ -378,6 +379,35 @@ export class FlightClient {
 
   redeemTicket(ticket: string): Promise<NewKey> {
     return this.#json('POST', '/v1/tickets/redeem', { body: { ticket } })
+  }
+
+  /** The engine's keys, and with `imported` those that came with this tenant's imports. */
+  receiptKeys(): Promise<Jwks> {
+    return this.#json('GET', '/v1/receipt-keys')
+  }
+
+  /** `exportBackup` and `importBackup` are made of this and the next three. */
+  exportPage(query: { tenant?: string; cursor?: string } = {}): Promise<ExportPage> {
+    return this.#json('GET', '/v1/export', { query })
+  }
+
+  exportObject(query: { tenant?: string; flightId: string; key: string }): Promise<Uint8Array> {
+    return this.#bytes('/v1/export/object', { query })
+  }
+
+  importObject(
+    query: { tenant?: string; flightId: string },
+    body: Uint8Array,
+  ): Promise<{ upload: string }> {
+    return this.#json('PUT', '/v1/import/object', {
+      query,
+      body,
+      headers: { 'content-type': PATCH_TYPE },
+    })
+  }
+
+  importRecords(body: ImportRequest, query: ImportQuery = {}): Promise<Imported> {
+    return this.#json('POST', '/v1/import', { body, query })
   }
 
   jwks(): Promise<Jwks> {

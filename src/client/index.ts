@@ -26,6 +26,16 @@ export type { AdoptRequest, TrialRequest } from '../contract/trial-request.ts'
 export type { Usage, UsageRow } from '../contract/usage.ts'
 export type { Delivery, Webhook } from '../contract/webhooks.ts'
 export { reduce } from '../flight-log/reduce.ts'
+export { type Evidence, type Verification, verifyReceipt } from '../flight-log/verify.ts'
+export {
+  type BackupSummary,
+  checkBackup,
+  type ExportOptions,
+  exportBackup,
+  type ImportOptions,
+  type ImportReport,
+  importBackup,
+} from './backup.ts'
 export {
   FlightClient,
   type LaunchOptions,
@@ -34,4 +44,3 @@ export {
   type WaitOptions,
 } from './client.ts'
 export type { ClientOptions } from './http.ts'
-export { type Evidence, type Verification, verifyReceipt } from './verify.ts'

@@ -52,6 +52,9 @@ export const LIMITS = {
   /** Of a task or an output, in a trial's results. */
   excerptBytes: 32 * KiB,
   waitSeconds: 600,
+  importedAtOnce: 100,
+  importedObjectBytes: 128 * MiB,
+  importedKeys: 100,
   pageSize: 200,
   searchLength: 1000,
   timeoutMs: 90 * 24 * HOUR,

@@ -97,6 +97,10 @@ export const PublicKey = z.object({
   kid: z.string(),
   alg: z.string(),
   use: z.string(),
+  imported: z
+    .literal(true)
+    .optional()
+    .describe('It came with an import, so what it signed was not signed by this engine.'),
 })
 export type PublicKey = z.infer<typeof PublicKey>
 

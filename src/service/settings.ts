@@ -99,31 +99,34 @@ function namedSettings<K extends 'seat' | 'template', T extends object>(
 const TemplateAddress = z.object({ key: Id })
 const SeatAddress = z.object({ name: Name })
 
+export function readTemplate(key: string, input: unknown): store.Settings['template'] {
+  parse(TemplateAddress, { key })
+  const { text } = parse(TemplateRequest, input)
+  const issues = templateFaults(text).map((message) => ({ path: ['text'], message }))
+  if (issues.length > 0) throw refusal('invalid', issues)
+  return { text }
+}
+
 export const templates: NamedSettings<Template> = namedSettings(
   'template',
-  (key, input) => {
-    parse(TemplateAddress, { key })
-    const { text } = parse(TemplateRequest, input)
-    const issues = templateFaults(text).map((message) => ({ path: ['text'], message }))
-    if (issues.length > 0) throw refusal('invalid', issues)
-    return { text }
-  },
+  readTemplate,
   ({ name, value }) => ({ key: name, ...value }),
 )
 
-export const seats: NamedSettings<Seat> = namedSettings(
-  'seat',
-  (name, input) => {
-    parse(SeatAddress, { name })
-    // A seat may be sent back as it was read, with its name in it.
-    const isEcho =
-      typeof input === 'object' && input !== null && 'name' in input && input.name === name
-    if (!isEcho) return parse(BindingInput, input)
-    const { name: _, ...binding } = input
-    return parse(BindingInput, binding)
-  },
-  ({ name, value }) => ({ name, ...value }),
-)
+export function readSeat(name: string, input: unknown): store.Settings['seat'] {
+  parse(SeatAddress, { name })
+  // A seat may be sent back as it was read, with its name in it.
+  const isEcho =
+    typeof input === 'object' && input !== null && 'name' in input && input.name === name
+  if (!isEcho) return parse(BindingInput, input)
+  const { name: _, ...binding } = input
+  return parse(BindingInput, binding)
+}
+
+export const seats: NamedSettings<Seat> = namedSettings('seat', readSeat, ({ name, value }) => ({
+  name,
+  ...value,
+}))
 
 export function routesOf({ db }: Deps, at: Snapshot): Promise<Route[]> {
   return atRevision(

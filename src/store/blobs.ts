@@ -36,7 +36,9 @@ const PRIMARY_KEY = [blobs.flightId, blobs.key]
 export const isPending: SQL = gt(blobs.expiresAt, 0)
 export const isHeld: SQL = isNull(blobs.expiresAt)
 
-export function newKey({ tenant, id }: FlightRef, kind: 'sources' | 'patch' | 'log'): string {
+type BlobKind = 'sources' | 'patch' | 'log' | 'import'
+
+export function newKey({ tenant, id }: FlightRef, kind: BlobKind): string {
   return `${tenant}/${id}/${kind}-${randomHex(6)}`
 }
 
@@ -44,7 +46,7 @@ export function newKey({ tenant, id }: FlightRef, kind: 'sources' | 'patch' | 'l
 export async function reserveBlob(
   db: Db,
   ref: FlightRef,
-  kind: 'sources' | 'patch',
+  kind: BlobKind,
   bytes: number,
 ): Promise<string> {
   const key = newKey(ref, kind)

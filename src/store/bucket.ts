@@ -1,10 +1,14 @@
 import { Problem } from '../contract/problem.ts'
 import { logError } from '../logger.ts'
+import { hex } from '../util/hash.ts'
 
 // Every call to R2. `blobs.ts` says when an object may be written or deleted.
 
 /** The runtime would otherwise hand an object over 4 KiB at a time. */
 const READ_BYTES = 256 * 1024
+
+/** A worker has six requests open at most. */
+export const OPEN_AT_ONCE = 6
 
 const encoder = new TextEncoder()
 
@@ -47,6 +51,26 @@ export async function putObject(
     writer.abort(error).catch(() => {})
     throw unavailable(error)
   }
+}
+
+/** Stores it as `putObject` does, and gives its SHA-256. */
+export async function putHashed(
+  bucket: R2Bucket,
+  key: string,
+  pieces: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
+  bytes: number,
+): Promise<string> {
+  const digest = new crypto.DigestStream('SHA-256')
+  async function* hashed(): AsyncGenerator<Uint8Array> {
+    const hashing = digest.getWriter()
+    for await (const piece of pieces) {
+      await hashing.write(piece)
+      yield piece
+    }
+    await hashing.close()
+  }
+  await putObject(bucket, key, hashed(), bytes)
+  return hex(new Uint8Array(await digest.digest))
 }
 
 /** Undefined if there is no such object. */

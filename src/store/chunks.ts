@@ -1,11 +1,11 @@
-import { and, between, eq, isNotNull, isNull, type SQL, sql } from 'drizzle-orm'
+import { and, between, eq, inArray, isNotNull, isNull, type SQL, sql } from 'drizzle-orm'
 import { Problem } from '../contract/problem.ts'
 import { type LoggedPlan, LogReader } from '../flight-log/chunks.ts'
 import type { FlightRef } from '../util/ids.ts'
 import { Throttle } from '../util/throttle.ts'
 import { isHeld, openBlob, type Stores } from './blobs.ts'
 import { textOf } from './bucket.ts'
-import type { Db } from './db.ts'
+import { type Db, listOf } from './db.ts'
 import { blobs, chunks, flights, PARTS } from './schema.ts'
 
 /** Chunks in one query: a few megabytes, however large the flight is. */
@@ -40,6 +40,24 @@ export async function* readChunks(
   } finally {
     leave()
   }
+}
+
+/** An ended flight's receipt and then its log, as its blob has them. */
+export async function* readWhole(stores: Stores, ref: FlightRef): AsyncGenerator<string> {
+  yield* readChunks(stores, ref, 'receipt')
+  yield* readChunks(stores, ref, 'log')
+}
+
+/** The same for many small flights, in one query. One that has been moved or deleted is left out. */
+export async function textsInD1(db: Db, ids: string[]): Promise<Map<string, string[]>> {
+  const rows = await db
+    .select({ id: chunks.flightId, body: chunks.body })
+    .from(chunks)
+    .where(inArray(chunks.flightId, listOf(ids)))
+    .orderBy(sql`${chunks.part} != ${PARTS.receipt}`, chunks.part, chunks.chunk)
+  const texts = new Map<string, string[]>()
+  for (const { id, body } of rows) texts.set(id, [...(texts.get(id) ?? []), body])
+  return texts
 }
 
 /** The key of the object that holds a flight's log, or null while that is in D1. */
@@ -100,7 +118,10 @@ export async function* readMoved(stores: Stores, key: string, what: Read): Async
 }
 
 /** A flight that is moved while it is read goes on from the same place in its text. */
-async function* skipping(length: number, pieces: AsyncIterable<string>): AsyncGenerator<string> {
+export async function* skipping(
+  length: number,
+  pieces: AsyncIterable<string>,
+): AsyncGenerator<string> {
   let left = length
   for await (const piece of pieces) {
     if (piece.length > left) yield piece.slice(left)

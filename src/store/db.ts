@@ -1,4 +1,4 @@
-import { and, eq, isNull, type SQL, sql } from 'drizzle-orm'
+import { and, DrizzleQueryError, eq, isNull, type SQL, sql } from 'drizzle-orm'
 import type { BatchItem } from 'drizzle-orm/batch'
 import { type DrizzleD1Database, drizzle } from 'drizzle-orm/d1'
 import type { Page } from '../contract/fields.ts'
@@ -52,6 +52,10 @@ export function violates(error: unknown, name: string): boolean {
   if (!(error instanceof Error)) return false
   if (error.cause) return violates(error.cause, name)
   return error.message.includes('constraint failed') && error.message.includes(name)
+}
+
+export function isQueryFailure(error: unknown): boolean {
+  return error instanceof DrizzleQueryError
 }
 
 /** What D1's documentation lists as safe to try again. Overload is not: it calls for less load. */

@@ -1,5 +1,5 @@
 import { and, eq, sql } from 'drizzle-orm'
-import type { Plan } from '../contract/plan.ts'
+import type { Plan, StoredPlan } from '../contract/plan.ts'
 import { Problem } from '../contract/problem.ts'
 import type { LoggedPlan } from '../flight-log/chunks.ts'
 import { titleOf } from '../flight-log/opening.ts'
@@ -28,6 +28,23 @@ export interface Launch {
   revision: number | undefined
 }
 
+/** What a flight's row takes from its plan. */
+export function planColumns(plan: StoredPlan): typeof flights.$inferInsert {
+  const { id, tenant, topologyId, topologyVersion, squad, project, priority, label } = plan
+  const { continues, launchedBy, trial } = plan as Partial<Plan>
+  return {
+    ...{ id, tenant, topologyId, topologyVersion, squad, project, priority, label },
+    ...tagKeysOf(plan),
+    ...{ continues, launchedBy, trial },
+    simulated: plan.simulated,
+    forkedFrom: plan.forkedFrom,
+    ultra: plan.nodes.some(({ phase }) => phase) || null,
+    title: titleOf(plan.task),
+    status: 'running',
+    createdAt: Date.parse(plan.createdAt),
+  }
+}
+
 /**
  * One atomic write, which D1 itself refuses if the key is taken or the tenant is over its rate.
  * Returns the name of the flight's object.
@@ -37,8 +54,7 @@ export async function insertFlight(
   { logged, opening, patches, topologyKey, idempotency, launchesPerMinute, revision }: Launch,
 ): Promise<string> {
   const plan = logged.outline
-  const { id, tenant, topologyId, topologyVersion, squad, project, priority, label, simulated } =
-    plan
+  const { id, tenant } = plan
   const createdAt = Date.parse(plan.createdAt)
   const minute = Math.floor(createdAt / MINUTE)
   const window = launchWindows
@@ -49,29 +65,11 @@ export async function insertFlight(
     const [[object]] = await db.batch([
       takeObject(db, plan),
       db.insert(flights).values({
-        ...{
-          id,
-          tenant: revision === undefined ? tenant : tenantAt(tenant, revision),
-          topologyKey,
-          topologyId,
-          topologyVersion,
-          squad,
-          project,
-          priority,
-          label,
-          simulated,
-        },
-        ...tagKeysOf(plan),
-        continues,
-        launchedBy,
-        forkedFrom: plan.forkedFrom,
-        ultra: plan.nodes.some(({ phase }) => phase) || null,
-        trial: plan.format === 1 ? undefined : plan.trial,
+        ...planColumns(plan),
+        tenant: revision === undefined ? tenant : tenantAt(tenant, revision),
+        topologyKey,
         idempotencyKey: idempotency?.key,
         requestHash: idempotency?.requestHash,
-        title: titleOf(plan.task),
-        status: 'running',
-        createdAt,
         checkAt: createdAt + MINUTE,
       }),
       db

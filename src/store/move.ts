@@ -3,8 +3,8 @@ import pLimit from 'p-limit'
 import { logError } from '../logger.ts'
 import { type FlightRef, idAt } from '../util/ids.ts'
 import { discardBlobs, isHeld, isPending, newKey, PENDING_MS, type Stores } from './blobs.ts'
-import { type Pieces, putObject } from './bucket.ts'
-import { AT_ONCE, MOVED_LOG, readChunks } from './chunks.ts'
+import { OPEN_AT_ONCE, type Pieces, putObject } from './bucket.ts'
+import { AT_ONCE, MOVED_LOG, readWhole, textsInD1 } from './chunks.ts'
 import { type Db, listOf, retryWrite } from './db.ts'
 import { blobs, chunks, flights, PARTS } from './schema.ts'
 
@@ -18,9 +18,6 @@ import { blobs, chunks, flights, PARTS } from './schema.ts'
 
 /** A batch is read in one query. A flight that is larger goes alone, a few chunks at a time. */
 const BATCH = { flights: 200, bytes: 4 * 1024 * 1024 }
-
-/** A worker has six requests open at most. */
-const PUTS_AT_ONCE = 6
 
 /** Every chunk but the last of a part has about this many bytes, or more. */
 const CHUNK_BYTES = 500_000
@@ -79,23 +76,14 @@ async function reserve(db: Db, batch: Move[], now: number): Promise<Move[]> {
   return batch.filter(({ key }) => keys.has(key))
 }
 
-async function* largeText(stores: Stores, ref: FlightRef): AsyncGenerator<string> {
-  yield* readChunks(stores, ref, 'receipt')
-  yield* readChunks(stores, ref, 'log')
-}
-
 /** The text of each blob, by flight. One that has been deleted meanwhile may have none. */
 async function textsOf(stores: Stores, moves: Move[]): Promise<Map<string, Pieces>> {
   const [first] = moves
-  if (first && first.bytes > BATCH.bytes) return new Map([[first.id, largeText(stores, first)]])
-  const rows = await stores.db
-    .select({ id: chunks.flightId, body: chunks.body })
-    .from(chunks)
-    .where(inArray(chunks.flightId, listOf(moves.map(({ id }) => id))))
-    .orderBy(sql`${chunks.part} != ${PARTS.receipt}`, chunks.part, chunks.chunk)
-  const texts = new Map<string, string[]>()
-  for (const { id, body } of rows) texts.set(id, [...(texts.get(id) ?? []), body])
-  return texts
+  if (first && first.bytes > BATCH.bytes) return new Map([[first.id, readWhole(stores, first)]])
+  return textsInD1(
+    stores.db,
+    moves.map(({ id }) => id),
+  )
 }
 
 /** Says how many of them are held. */
@@ -127,7 +115,7 @@ export async function moveLogs(
   const texts = await textsOf(stores, moves)
   const written: Move[] = []
   let failed = 0
-  await pLimit(PUTS_AT_ONCE).map(moves, async (move) => {
+  await pLimit(OPEN_AT_ONCE).map(moves, async (move) => {
     const { id, key, bytes } = move
     const text = texts.get(id)
     try {

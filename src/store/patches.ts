@@ -2,7 +2,7 @@ import { and, eq, like, notExists, notInArray, type SQL, sql } from 'drizzle-orm
 import { formatBytes, LIMITS } from '../contract/limits.ts'
 import type { StoredPatch } from '../contract/patch.ts'
 import { Problem } from '../contract/problem.ts'
-import { hashText, hex } from '../util/hash.ts'
+import { hashText } from '../util/hash.ts'
 import type { FlightRef } from '../util/ids.ts'
 import {
   discardBlobs,
@@ -14,7 +14,7 @@ import {
   reserveBlob,
   type Stores,
 } from './blobs.ts'
-import { putObject } from './bucket.ts'
+import { putHashed } from './bucket.ts'
 import { type Db, listOf, retryWrite, type Statement, whileUnfinished } from './db.ts'
 import { blobs } from './schema.ts'
 
@@ -62,18 +62,8 @@ export async function putPatch(
     throw new Problem('too_large', `A patch is limited to ${one}, and a flight's to ${all}.`)
   }
 
-  const digest = new crypto.DigestStream('SHA-256')
-  async function* hashed(): AsyncGenerator<Uint8Array> {
-    const hashing = digest.getWriter()
-    for await (const piece of pieces) {
-      await hashing.write(piece)
-      yield piece
-    }
-    await hashing.close()
-  }
   const key = await reserveBlob(db, ref, 'patch', bytes)
-  await putObject(bucket, key, hashed(), bytes)
-  const hash = hex(new Uint8Array(await digest.digest))
+  const hash = await putHashed(bucket, key, pieces, bytes)
   const twin = db.select().from(blobs).where(isPatch(ref.id, hash))
   const isWanted = and(whileUnfinished(ref), notExists(twin))
   const { meta } = await retryWrite(() =>

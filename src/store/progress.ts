@@ -11,7 +11,7 @@ import { type Db, isUnfinished, listOf, type Statement, whileUnfinished } from '
 import { freeObject } from './objects.ts'
 import { saveOpenUsage } from './open-spend.ts'
 import { keepOnlyPatches } from './patches.ts'
-import { chunks, flights, PARTS, receiptKeys, settings, waits } from './schema.ts'
+import { chunks, type FlightRow, flights, PARTS, receiptKeys, settings, waits } from './schema.ts'
 import { isSetting } from './settings.ts'
 import { addUsage } from './usage.ts'
 import type { IndexedWait } from './waits.ts'
@@ -77,6 +77,14 @@ function insertChunk(db: Db, ref: FlightRef, part: number, chunk: number, body: 
   return db.insert(chunks).select(row).onConflictDoNothing()
 }
 
+/** What a flight's row takes from its end. */
+export function endingColumns(flight: Flight): Partial<FlightRow> {
+  const { status, verdict, winner, error, usage } = flight
+  const endedAt = Date.parse(flight.endedAt as string)
+  const unchecked = isApprovalStale(flight) || null
+  return { status, verdict, winner, error, usage, endedAt, unchecked, checkAt: null }
+}
+
 export interface Ending {
   flight: Flight
   /** The log after its opening. */
@@ -92,7 +100,7 @@ export async function saveEnding(
   db: Db,
   { flight, events, jws, publicKey, mayFree }: Ending,
 ): Promise<StoredWebhook[]> {
-  const { id, status, verdict, winner, error, usage } = flight
+  const { id } = flight
   const last: Statement[] = []
   let chunk = 0
   for (const body of events) {
@@ -104,20 +112,15 @@ export async function saveEnding(
     const holders = flight.nodes.flatMap((node) => [node, ...node.attempts])
     last.push(keepOnlyPatches(db, id, patchHashes([...holders, { patch: flight.startsFrom }])))
   }
-  const unchecked = isApprovalStale(flight) || null
   const webhooks = db.select({ one: sql`1` }).from(settings).where(isListener(flight))
   if (mayFree) last.push(freeObject(db, id, notExists(webhooks)))
-  const endedAt = Date.parse(flight.endedAt as string)
   const heard = await writeAndReadWebhooks(db, flight, [
     ...last,
     ...Array.from(toChunks([jws]), (body, at) => insertChunk(db, flight, PARTS.receipt, at, body)),
     db.insert(receiptKeys).values({ kid: publicKey.kid, jwk: publicKey }).onConflictDoNothing(),
     ...addUsage(db, flight),
     db.delete(waits).where(eq(waits.flightId, id)),
-    db
-      .update(flights)
-      .set({ status, verdict, winner, error, usage, endedAt, unchecked, checkAt: null })
-      .where(isUnfinished(flight)),
+    db.update(flights).set(endingColumns(flight)).where(isUnfinished(flight)),
   ])
   return heard.webhooks
 }

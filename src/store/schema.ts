@@ -125,6 +125,23 @@ export const receiptKeys = sqliteTable('receipt_keys', {
   jwk: text('jwk_json', { mode: 'json' }).$type<PublicKey>().notNull(),
 })
 
+/** The keys of receipts that a tenant has imported. They are not published. */
+export const importedKeys = sqliteTable(
+  'imported_keys',
+  {
+    tenant: text('tenant').notNull(),
+    kid: text('kid').notNull(),
+    jwk: text('jwk_json', { mode: 'json' }).$type<PublicKey>().notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.tenant, table.kid] })],
+)
+
+/** One row, made by the first export or import. */
+export const engine = sqliteTable('engine', {
+  only: integer('only').primaryKey(),
+  id: text('id').notNull(),
+})
+
 export const RATE_CHECK = 'within_launch_rate'
 
 /** The launches left to a tenant this minute. The check fails the batch that would take one too many. */
@@ -331,6 +348,7 @@ export const USAGE_KEY = [
   'keyId',
   'label',
   'priority',
+  'origin',
 ] as const
 
 /** Totals by day, which outlive their flights. An empty text stands for "none" in the key. */
@@ -366,6 +384,8 @@ export const usage = sqliteTable(
     keyId: text('key_id').notNull().default(''),
     /** Kept here, since a revoked key has no row. */
     keyName: text('key_name').notNull().default(''),
+    /** The engine on which it was spent, if it was imported. See `backup/usage.ts`. */
+    origin: text('origin').notNull().default(''),
   },
   (table) => [
     primaryKey({ columns: [table.tenant, ...USAGE_KEY.slice(1).map((field) => table[field])] }),

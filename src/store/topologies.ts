@@ -155,10 +155,13 @@ export async function saveVersions(
     ...versions.flatMap((document) => {
       const { version, createdAt, updatedAt } = document
       const stamps = { version, createdAt: Date.parse(createdAt), updatedAt: Date.parse(updatedAt) }
-      const row = rowOf(tenant, writtenOf(document), stamps)
+      const archivedAt = document.archived ? Date.now() : null
+      const row = { ...rowOf(tenant, writtenOf(document), stamps), archivedAt }
       return [
         db.insert(topologies).values(row).onConflictDoUpdate({ target: topologies.id, set: row }),
-        db.insert(topologyVersions).values({ topologyId: row.id, version, document }),
+        db
+          .insert(topologyVersions)
+          .values({ topologyId: row.id, version, document: { ...document, archived: false } }),
       ]
     }),
   ])

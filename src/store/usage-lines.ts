@@ -43,7 +43,7 @@ export function usageLines(flight: Flight): UsageLine[] {
   const filedUnder = {
     ...{ tenant, topologyId, squad, project, label, priority: flight.priority ?? '' },
     ...{ squadKey: tagKey(squad), projectKey: tagKey(project), labelKey: tagKey(label) },
-    ...{ keyId: launchedBy?.keyId ?? '', keyName: launchedBy?.name ?? '' },
+    ...{ keyId: launchedBy?.keyId ?? '', keyName: launchedBy?.name ?? '', origin: '' },
   }
   const calls = flight.nodes
     .flatMap(({ actor, attempts }) => (actor === 'command' ? [] : attempts))

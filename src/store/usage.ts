@@ -36,7 +36,7 @@ const COLUMNS = Object.entries(getTableColumns(usage))
 const COLUMN_NAMES = sql.raw(COLUMNS.map(([, { name }]) => name).join(', '))
 
 /** The columns of `usage`, from the JSON of a `UsageLine` that is named `value`. */
-const LINE_COLUMNS = sql.raw(COLUMNS.map(([field]) => `value ->> '${field}'`).join(', '))
+export const LINE_COLUMNS = sql.raw(COLUMNS.map(([field]) => `value ->> '${field}'`).join(', '))
 
 const ADD_TO_ROW = {
   target: USAGE_KEY.map((field) => usage[field]),

@@ -158,6 +158,26 @@ const TABLE = {
   'POST /v1/webhooks': [ADMIN, async () => ({ body: { ...hook(), url: rig.provider.url } })],
   'POST /v1/webhooks/{id}/test': [ADMIN, webhook, 404],
   'DELETE /v1/webhooks/{id}': [ADMIN, webhook, 404],
+  'GET /v1/export': [ADMIN, async () => ({ query: '?tenant=owner' }), 403],
+  'GET /v1/export/object': [
+    ADMIN,
+    async () => ({ query: `?key=log&flightId=${(await ended()).id}` }),
+    404,
+  ],
+  'PUT /v1/import/object': [
+    ADMIN,
+    async () => ({ query: `?tenant=owner&flightId=${(await ended()).id}`, body: 'x' }),
+    403,
+  ],
+  'POST /v1/import': [
+    ADMIN,
+    async () => ({
+      query: '?tenant=owner',
+      body: { header: (await owner.exportPage()).header, items: [] },
+    }),
+    403,
+  ],
+  'GET /v1/receipt-keys': [READ],
   'GET /v1/me': [READ],
   'GET /v1/keys': [ADMIN, key],
   'POST /v1/keys': [ADMIN, sending({ tenant: 'owner', scope: 'read' }), 403],

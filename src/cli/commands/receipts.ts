@@ -24,7 +24,7 @@ async function save(id: string, folder: string = id): Promise<void> {
   const [flight, plan, jwks, patch] = await Promise.all([
     client.flight(id),
     client.plan(id),
-    client.jwks(),
+    client.receiptKeys(),
     receipt.receipt.patchHash && client.patch(id),
   ])
   await mkdir(folder, { recursive: true })
@@ -73,7 +73,7 @@ async function verify(
     plan = saved('plan.json'),
     patch = saved(PATCH_FILE),
   } = options
-  const { verifyReceipt } = await import('../../client/verify.ts')
+  const { verifyReceipt } = await import('../../flight-log/verify.ts')
   const { jws, receipt } = await readJson(saved('receipt.json') ?? path, 'a receipt', SignedReceipt)
   const result = await verifyReceipt({
     jws,
@@ -94,6 +94,7 @@ async function verify(
       ['Flight', `${receipt.flightId} on ${receipt.topologyId}`],
       ['Ended', `${receipt.endedAt}, ${receipt.verdict ?? receipt.status}`],
       ['Simulated', receipt.simulated ? 'YES' : 'no'],
+      ...(result.imported ? [['Signed by', "AN IMPORTED KEY, which is not the engine's own"]] : []),
     ])
   })
 }

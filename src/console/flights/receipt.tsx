@@ -1,9 +1,9 @@
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
 import { cost, plural } from '../../client/amounts.ts'
-import type { Verification } from '../../client/verify.ts'
 import { type Flight, isOver } from '../../contract/flight.ts'
 import type { SignedReceipt } from '../../contract/receipt.ts'
+import type { Verification } from '../../flight-log/verify.ts'
 import { useAction, useLoad } from '../hooks.ts'
 import { Icon } from '../ui/icon.tsx'
 import { Facts, Fold } from '../ui/page.tsx'
@@ -12,16 +12,24 @@ import { Download } from '../ui/text.tsx'
 import { Plain } from '../ui/verbatim.tsx'
 import { planOf } from './use-plan.ts'
 
-function Finding({ valid, faults }: Verification): VNode {
+function Finding({ valid, faults, imported }: Verification): VNode {
   return (
     <Notice
-      tone={valid ? 'good' : 'bad'}
-      title={valid ? 'Verified in this browser' : 'Not verified'}
+      tone={valid && !imported ? 'good' : 'bad'}
+      title={
+        valid
+          ? imported
+            ? 'Signed by an imported key'
+            : 'Verified in this browser'
+          : 'Not verified'
+      }
     >
       {valid && (
         <p>
-          A key that this engine publishes signed the receipt, and its hashes match the plan and the
-          flight on this page.
+          {imported
+            ? 'A key that came with an import, and that this engine does not vouch for,'
+            : 'A key that this engine publishes'}{' '}
+          signed the receipt, and its hashes match the plan and the flight on this page.
         </p>
       )}
       {faults.slice(0, 20).map((fault) => (
@@ -37,8 +45,8 @@ function Signed({ flight, signed }: { flight: Flight; signed: SignedReceipt }): 
   const verify = (): Promise<void> =>
     run(async (client) => {
       const [{ verifyReceipt }, jwks, plan] = await Promise.all([
-        import('../../client/verify.ts'),
-        client.jwks(),
+        import('../../flight-log/verify.ts'),
+        client.receiptKeys(),
         planOf(client, flight.id),
       ])
       setVerification(await verifyReceipt({ ...signed, jwks, flight, plan }))

@@ -140,7 +140,12 @@ async function rewrite(db: Db, tenant: string, blockIds: string[]): Promise<void
   const kept = await db
     .select({ id: flights.id })
     .from(flights)
-    .where(inArray(flights.id, listOf([...idsOf.values()].flat())))
+    .where(
+      and(
+        inArray(flights.id, listOf([...idsOf.values()].flat())),
+        sql`+${flights.tenant} = ${tenant}`,
+      ),
+    )
   const ids = kept.map(({ id }) => id)
   await db.batch([
     db.delete(searchBlocks).where(isOld),

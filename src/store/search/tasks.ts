@@ -28,6 +28,14 @@ export interface Allowance {
   objects: number
 }
 
+const rowText = (terms: string[]): string => ['', ...terms].join(' ')
+
+/** For a writer that has the task at hand. A flight with too many terms for its row stays `unread`. */
+export function searchColumns(task: string): { searchState?: number; searchTerms?: string } {
+  const searchTerms = rowText(taskTerms(task))
+  return searchTerms.length > LONGEST_IN_ROW ? {} : { searchState: SEARCH.read, searchTerms }
+}
+
 const isFirstChunk = and(eq(chunks.part, PARTS.opening), eq(chunks.chunk, 0))
 
 export type Unread = Awaited<ReturnType<typeof selectUnread>>[number]
@@ -111,7 +119,7 @@ export async function readTasks(
       : await taskInLog(stores, flight, allowance)
     if (task === undefined) return
     const terms = taskTerms(task)
-    const text = ['', ...terms].join(' ')
+    const text = rowText(terms)
     done++
     length += text.length
     if (text.length > LONGEST_IN_ROW) {

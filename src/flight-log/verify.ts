@@ -3,10 +3,10 @@ import type { Flight } from '../contract/flight.ts'
 import { formatPath, type Path } from '../contract/parse.ts'
 import type { StoredPlan } from '../contract/plan.ts'
 import type { Jwks, Receipt } from '../contract/receipt.ts'
-import { asItMustBe } from '../flight-log/consistency.ts'
-import { receiptOf } from '../flight-log/receipt.ts'
 import { canonicalJson, hashBytes, hashJson } from '../util/hash.ts'
 import { decodeText, messageOf } from '../util/text.ts'
+import { asItMustBe } from './consistency.ts'
+import { receiptOf } from './receipt.ts'
 
 export interface Evidence {
   jws: string
@@ -25,6 +25,8 @@ export interface Verification {
   /** What was signed; null if the signature is bad. */
   receipt: Receipt | null
   faults: string[]
+  /** Set if the key that signed it came with a tenant's import, and is not the engine's own. */
+  imported?: true
 }
 
 function differences(signed: unknown, held: unknown, path: Path = []): string[] {
@@ -48,9 +50,16 @@ function differences(signed: unknown, held: unknown, path: Path = []): string[] 
 export async function verifyReceipt(evidence: Evidence): Promise<Verification> {
   const { jws, jwks, receipt, flight, plan, patch } = evidence
   let signed: Receipt
+  let imported: true | undefined
   try {
-    const { payload } = await compactVerify(jws, createLocalJWKSet(jwks), { algorithms: ['EdDSA'] })
+    const { payload, protectedHeader } = await compactVerify(jws, createLocalJWKSet(jwks), {
+      algorithms: ['EdDSA'],
+    })
     signed = JSON.parse(decodeText(payload))
+    // With no `kid`, any of the keys may have matched.
+    imported = jwks.keys.find(
+      (key) => key.imported && key.kid === (protectedHeader.kid ?? key.kid),
+    )?.imported
   } catch (error) {
     return { valid: false, receipt: null, faults: [`The signature is bad: ${messageOf(error)}.`] }
   }
@@ -74,5 +83,5 @@ export async function verifyReceipt(evidence: Evidence): Promise<Verification> {
       faults.push('The flight lacks fields that every flight has.')
     }
   }
-  return { valid: faults.length === 0, receipt: signed, faults }
+  return { valid: faults.length === 0, receipt: signed, faults, ...(imported && { imported }) }
 }

@@ -122,14 +122,14 @@ export function summarize(
     }
   })
   const conclusion = conclude({ status, plannedTasks: spec.tasks, arms, tallies: totals.tallies })
-  // With a wrong API key, say, all arms tie, and the cheapest would be recommended.
-  const hasFlown = arms.some(({ failures }) => failures < counted)
+  // With a wrong API key, say, all arms tie: none is worth using, and more tasks would not tell.
+  const hasWork = arms.some(({ failures, quality }) => failures < counted && quality !== 0)
   return {
     ...{ id, name, status, stopped, waiting, startedBy, createdAt, endedAt, simulated },
     tasks: { total: spec.tasks, ...totals.tasks },
     ...{ judges, budgetUsd, costUsd: spent.costUsd, judgingUsd: spentOnJudges.costUsd, arms },
     ...conclusion,
-    ...(!hasFlown && { recommended: null, moreTasks: null }),
+    ...(!hasWork && { recommended: null, moreTasks: null }),
     warnings: spec.warnings,
   }
 }

@@ -121,6 +121,11 @@ describe('grading by code', () => {
     expect(scene.calls.length).toBeLessThan(20)
   })
 
+  it('recommends nothing, and asks for no more tasks, when no arm passes any', async () => {
+    const trial = await run({ tasks: sums(rig.scene(), 2), arms: solos('a', 'b') })
+    expect(trial).toMatchObject({ tasks: { counted: 2 }, recommended: null, moreTasks: null })
+  })
+
   it('counts a failure or a rejection as a loss, whatever its output', async () => {
     const scene = rig.scene((call) => {
       if (call.model === 'broken') return { status: 400 }

@@ -68,6 +68,7 @@ it('leads an approver on a phone to their own gate, with all that it is about be
   await field(gate, 'Reason').fill('Read __init__.py.')
   await button(gate, 'Approve').click()
   await settled(page).toMatch(/^ana approved at lead.*Read __init__\.py\.$/)
+  await expect.poll(() => page.evaluate(() => scrollY)).toBe(0)
   await textOf(page.locator('.decision')).toContain('You decided lead, and one key fills one seat')
   expect(await button(page, 'Approve').count()).toBe(0)
   await link(page, 'Inbox').click()

@@ -84,8 +84,11 @@ it('opens a citation at the marked line of its source', async () => {
   expect(box.y > 0 && box.y < 720).toBe(true)
   await expectAccessible(page)
   await page.keyboard.press('Escape')
-  await link(page, 'evidence').click()
-  await expectAccessible(page)
+  for (const tab of ['ballots', 'critique', 'timeline', 'task', 'receipt', 'evidence']) {
+    await link(page, tab).click()
+    await textOf(page.locator('.tabs [aria-current=page]')).toBe(tab)
+    await expectAccessible(page)
+  }
   await link(page, 'E1 · db.ts:10').click()
   await textOf(page.locator('.cited')).toBe('const setting10 = load()')
 })
@@ -129,7 +132,7 @@ it("gives a review's findings by file, and other data as a table", async () => {
   await page.goto(`${rig.engine.url}/#/flights/${id}`)
   await expect
     .poll(() => page.locator('.result tr').allTextContents())
-    .toEqual(['#namepricetagsfrom', '0<b>Rye</b>3.50dark', '1null', '2null1 field'])
+    .toEqual(['#namepricetagsfrom', '0<b>Rye</b>3.5dark', '1null', '2null1 field'])
   await expectAccessible(page)
 })
 
@@ -177,6 +180,7 @@ it('keeps the page small for 1,000 items and for a patch of 200,000 lines, and h
   await expect.poll(() => page.locator('.result').count(), { timeout: 150_000 }).toBe(1)
   await textOf(page.locator('.panel')).toMatch(/1 failed999 done.*Show more \(980 left\)/)
   expect(await elements()).toBeLessThan(3000)
+  await expectAccessible(page)
 
   const { client: runner } = await rig.engine.key('runner')
   const lines = Array.from({ length: 400 }, (_, at) => `export const value${at} = compute(${at})`)

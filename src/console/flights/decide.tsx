@@ -33,6 +33,8 @@ function Ballot({ flight, wait }: Props): VNode {
         { brief: true },
       )
       draft.discard()
+      // The outcome is at the top, and the next wait's buttons must not slide under the same thumb.
+      scrollTo(0, 0)
     })
   // The reason is a text area, where Enter cannot approve by accident.
   return (

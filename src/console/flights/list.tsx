@@ -21,6 +21,7 @@ function filterFields(bind: (name: string) => Bound): VNode {
   return (
     <>
       <TextField label="Topology" placeholder="Any" {...bind('topologyId')} />
+      {bind('trial').value && <TextField label="Trial" {...bind('trial')} />}
       <TagFields bind={bind} blank="Any" />
       <SelectField label="Verdict" blank="Any" options={Verdict.options} {...bind('verdict')} />
       <TextField label="Ended from (UTC)" type="date" {...bind('from')} />

@@ -34,6 +34,10 @@ function Entry({ flight, closed }: { flight: Flight; closed: ClosedWait }): VNod
     if (hasCounted) draft.discard()
   }, [hasCounted])
   const isLost = draft.isKept && !hasCounted
+  // On a phone, the buttons that were just pressed are screens below this.
+  useEffect(() => {
+    if (isLost) scrollTo(0, 0)
+  }, [isLost])
   return (
     <>
       {isLost && (

@@ -51,6 +51,20 @@ function Nested({ value, depth }: NestedProps): VNode {
   const columns = useMemo(() => columnsOf(value), [value])
   const [entries, more] = useSome(all, 50)
   const open = depth <= OPEN.depth && all.length <= OPEN.neighbours
+  if (Array.isArray(value) && !value.some(isNested)) {
+    return (
+      <>
+        <ul>
+          {entries.map(([at, item]) => (
+            <li key={at}>
+              <Leaf value={item} />
+            </li>
+          ))}
+        </ul>
+        {more}
+      </>
+    )
+  }
   if (!columns) {
     return (
       <>

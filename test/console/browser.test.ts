@@ -212,7 +212,7 @@ describe('model text', () => {
     ].join('\n\n')
     const { id } = await rig.fly({ task: `<b>Task</b> ${rig.scene(() => reply).task}` })
     const page = await visit(`flights/${id}?node=worker`)
-    const result = region(page, 'Result').locator('.prose, .verbatim')
+    const result = region(page, 'Result').locator('.prose')
     await textOf(result).toContain('<script>alert(1)</script> <img src=x onerror=alert(2)>')
     await headOf(page).toContain('<b>Task</b>')
     expect(await page.locator('body :is(script, img, b)').count()).toBe(0)
@@ -241,7 +241,7 @@ describe('model text', () => {
     const reply = `${'- a line 🚀\n'.repeat(30_000)}The end.`
     const { id } = await rig.fly({ task: rig.scene(() => reply).task })
     const page = await visit(`flights/${id}`)
-    const prose = region(page, 'Result').locator('.prose')
+    const prose = region(page, 'Result').locator('.prose, .verbatim')
     expect((await prose.textContent())?.length).toBeLessThan(30_000)
     await prose.getByRole('button', { name: /Show all/ }).click()
     await expect.poll(async () => (await prose.textContent()) === reply).toBe(true)

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, test, vi } from 'vitest'
 import { LIMITS } from '../../src/contract/limits.ts'
 import { type Answer, data, hold, open, status, stream } from '../support/raw-wires.ts'
 import { APIS, COUNT, KEY, repliesOn, useWires, VOTE } from './rig.ts'
@@ -397,7 +397,7 @@ describe.concurrent.each(APIS)('the %s wire', (api) => {
 
   test.each(silences)('hangs up on a cancel %s', async (_, answer) => {
     const { flight, seen } = await launch(`${api}-wire`, [answer], {}, 0)
-    await expect.poll(() => seen.length, { timeout: 20_000 }).toBe(1)
+    await vi.waitUntil(() => seen.length === 1, { timeout: 20_000 })
     expect((await rig.engine.client.cancel(flight.id)).status).toBe('cancelled')
     await seen[0]?.closed
   })

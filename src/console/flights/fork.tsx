@@ -21,6 +21,7 @@ import { Dialog, Opener } from '../ui/dialog.tsx'
 import { binder, SelectField, TextField } from '../ui/form.tsx'
 import { Icon } from '../ui/icon.tsx'
 import { Facts, Fold } from '../ui/page.tsx'
+import { useProviderCheck } from '../ui/providers.ts'
 import { Notice } from '../ui/states.tsx'
 import { faultInWords, faultsOf } from '../ui/wording.ts'
 import { hasSeat, namesOf, nodeOf, oneRunOf } from './nodes.tsx'
@@ -113,6 +114,7 @@ function ForkDialog({ flight, from = '', onClose }: Props & { onClose(): void })
   )
   const [values, setValues, draft] = useDraft(`fork ${flight.id} ${from}`, blank)
   const bind = binder(values, setValues)
+  const checkProviders = useProviderCheck()
   const [seats, starting] = [useSeats(flight), startingNodes(flight, values.from)]
   const request = {
     from: values.from || undefined,
@@ -144,6 +146,7 @@ function ForkDialog({ flight, from = '', onClose }: Props & { onClose(): void })
             hint="For this node alone"
             path={formatPath(['nodes', nodeId])}
             placeholder={filler}
+            warning={checkProviders(values.nodes.get(nodeId))}
             value={values.nodes.get(nodeId)}
             onValue={(value) =>
               setValues({ ...values, nodes: new Map(values.nodes).set(nodeId, value) })

@@ -95,7 +95,9 @@ function Body({ flight, closed, params }: Followed & { params: Params }): VNode 
         <Status of={flight.status} />
         {flight.verdict && <Status of={isApprovalStale(flight) ? 'unchecked' : flight.verdict} />}
       </span>
-      <FlightTags flight={flight} />
+      <FlightTags
+        flight={{ ...flight, ultra: flight.nodes.some(({ phase }) => phase) || undefined }}
+      />
       <a class="mono" href={href('topologies', flight.topologyId, { version })}>
         {flight.topologyId}
       </a>

@@ -15,6 +15,10 @@ export const isNested = (value: unknown): value is object =>
 
 const isRow = (value: unknown): value is Row => isNested(value) && !Array.isArray(value)
 
+/** It needs neither a fold nor numbers. */
+const isShortList = (value: object): boolean =>
+  Array.isArray(value) && value.length <= 5 && !value.some(isNested)
+
 /** The columns of a list of records, if it is one. A null in it is an item that a list lost. */
 function columnsOf(value: object): string[] | undefined {
   if (!Array.isArray(value) || !value.every((item) => item === null || isRow(item))) return
@@ -31,9 +35,8 @@ function Leaf({ value }: { value: unknown }): VNode {
 function Value({ value, depth, open }: { value: unknown; depth: number; open?: boolean }): VNode {
   const size = isNested(value) ? Object.keys(value).length : 0
   if (!isNested(value) || size === 0) return <Leaf value={value} />
-  const isShort = size <= 5 && Array.isArray(value) && !value.some(isNested)
   const inside = <Nested value={value} depth={depth + 1} />
-  if (depth === 0 || isShort) return inside
+  if (depth === 0 || isShortList(value)) return inside
   return (
     <Fold summary={plural(size, Array.isArray(value) ? 'item' : 'field')} open={open}>
       {inside}
@@ -51,18 +54,15 @@ function Nested({ value, depth }: NestedProps): VNode {
   const columns = useMemo(() => columnsOf(value), [value])
   const [entries, more] = useSome(all, 50)
   const open = depth <= OPEN.depth && all.length <= OPEN.neighbours
-  if (Array.isArray(value) && !value.some(isNested)) {
+  if (isShortList(value)) {
     return (
-      <>
-        <ul>
-          {entries.map(([at, item]) => (
-            <li key={at}>
-              <Leaf value={item} />
-            </li>
-          ))}
-        </ul>
-        {more}
-      </>
+      <ul>
+        {entries.map(([at, item]) => (
+          <li key={at}>
+            <Leaf value={item} />
+          </li>
+        ))}
+      </ul>
     )
   }
   if (!columns) {

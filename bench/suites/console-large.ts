@@ -31,7 +31,7 @@ export const consoleLarge: Suite = async (bench) => {
   const measure = async (name: string, place: string, sign: string): Promise<void> => {
     const before = await cpuMs()
     await page.goto(`${url}/#/${place}`)
-    await page.waitForFunction(`document.querySelector('${sign}')`, null, { polling: 100 })
+    await page.waitForSelector(sign)
     await page.evaluate('new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))')
     const elements = await page.evaluate<number>(`document.querySelectorAll('*').length`)
     rows.push([name, (await cpuMs()) - before, elements])

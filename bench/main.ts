@@ -2,6 +2,7 @@ import { availableParallelism, cpus, totalmem } from 'node:os'
 import { Argument, Command } from 'commander'
 import { Bench, type Settings, type Suite } from './harness/bench.ts'
 import { startMock } from './mock/mock.ts'
+import { backup } from './suites/backup.ts'
 import { busy, fair, killed, outage, rate } from './suites/batch.ts'
 import { bill } from './suites/bill.ts'
 import { consoleLoad } from './suites/console.ts'
@@ -12,6 +13,7 @@ import { crowd } from './suites/crowd.ts'
 import { debate, live } from './suites/debate.ts'
 import { features } from './suites/features.ts'
 import { files } from './suites/files.ts'
+import { find } from './suites/find.ts'
 import { floor } from './suites/floor.ts'
 import { heap } from './suites/heap.ts'
 import { items } from './suites/items.ts'
@@ -40,6 +42,8 @@ const SUITES: Record<string, [title: string, suite: Suite]> = {
   nodes: ['Time per node', nodes],
   items: ['Time per node in a list', items],
   stored: ['A full database', stored],
+  find: ['Searching the flights', find],
+  backup: ['Export and import', backup],
   moved: ['Old flights in R2', moved],
   sources: ['Sources the size of a repository', sources],
   crowd: ['Many flights in the air', crowd],

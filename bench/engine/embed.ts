@@ -5,6 +5,7 @@ import { connect, type Engine, ROOT, variablesFor } from './engine.ts'
 
 export interface Embedded extends Engine {
   miniflare: Miniflare
+  sweep(): Promise<void>
   /** Runs the sweep as it will be once every flight so far is old enough to move to R2. */
   moveLogs(): Promise<void>
   database: Awaited<ReturnType<Miniflare['getD1Database']>>
@@ -31,5 +32,11 @@ export async function embed(bench: Bench, overrides?: HostOptions['overrides']):
     do await host.sweep(Date.now() + 2 * 3_600_000)
     while (await database.prepare('select 1 from flight_pages').first())
   }
-  return { ...(await connect(url, variables, stop)), miniflare, database, moveLogs }
+  return {
+    ...(await connect(url, variables, stop)),
+    miniflare,
+    database,
+    moveLogs,
+    sweep: host.sweep,
+  }
 }

@@ -15,6 +15,7 @@ export interface Engine {
   client: FlightClient
   /** For setting up. */
   admin: FlightClient
+  adminKey: string
   keyFor(scope: Scope): Promise<string>
   stop(): Promise<void>
 }
@@ -51,6 +52,7 @@ export async function connect(
     key,
     client: new FlightClient({ url, key }),
     admin,
+    adminKey: variables.ADMIN_KEY,
     keyFor,
     stop,
   }

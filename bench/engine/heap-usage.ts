@@ -33,21 +33,35 @@ async function survivors({ inspect }: Inspected): Promise<number> {
 }
 
 /** The most that `sample` shows while `work` runs. */
-async function peakDuring(work: Promise<void>, sample: () => Promise<number>): Promise<number> {
+async function peakDuring(
+  work: Promise<unknown>,
+  sample: () => Promise<number>,
+  everyMs = 2,
+): Promise<number> {
   let peak = 0
   const done = work.then(() => true)
   do peak = Math.max(peak, await sample())
-  while (!(await Promise.race([done, sleep(2, false)])))
+  while (!(await Promise.race([done, sleep(everyMs, false)])))
   return peak
 }
 
 export const HEAP_COLUMNS = ['Idle, MB', 'Peak live, MB', 'Peak with garbage, MB']
 
-/** Does `work` twice, and gives the figures of `HEAP_COLUMNS`. */
-export async function heapDuring(engine: Inspected, work: () => Promise<void>): Promise<number[]> {
+/** Gives the idle heap, in MB. */
+async function startSampling(engine: Inspected): Promise<number> {
   await engine.inspect('HeapProfiler.startSampling', { samplingInterval: 16_384 })
   await survivors(engine)
-  const idle = await heapNow(engine)
+  return heapNow(engine)
+}
+
+/** The peak live heap in MB, for work of minutes that can be done only once. */
+export async function liveHeapDuring(engine: Inspected, work: Promise<unknown>): Promise<number> {
+  return (await startSampling(engine)) + (await peakDuring(work, () => survivors(engine), 500))
+}
+
+/** Does `work` twice, and gives the figures of `HEAP_COLUMNS`. */
+export async function heapDuring(engine: Inspected, work: () => Promise<void>): Promise<number[]> {
+  const idle = await startSampling(engine)
   const live = idle + (await peakDuring(work(), () => survivors(engine)))
   return [idle, live, await peakDuring(work(), () => heapNow(engine))]
 }

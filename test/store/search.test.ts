@@ -42,6 +42,7 @@ async function store(name: string, flights: { task: string; at: number; squad?: 
   return rows
 }
 const recently = Date.now() - 1000 * HOUR
+const dayOf = (time: number) => new Date(time).toISOString().slice(0, 10)
 const filler = (count: number, from = recently) =>
   Array.from({ length: count }, (_, at) => ({ task: `Filler number n${at}x`, at: from + at }))
 
@@ -225,6 +226,13 @@ test('reads tasks from R2, and says how many it could not while R2 is away', asy
   expect(await find(client, 'mislaid')).toEqual([lost])
 })
 
+test('a damaged log holds up no other flight', async () => {
+  const client = await tenant('damaged')
+  const [bad, good] = await store('damaged', filler(2))
+  await rig.engine.sql("update flight_pages set body = '{oops' || char(10) where flight_id = ?", bad.id)
+  expect(await find(client, 'filler')).toEqual([good.id])
+})
+
 describe('the rows that a search reads', () => {
   const history = (count: number) =>
     Array.from({ length: count }, (_, at) => ({
@@ -240,6 +248,8 @@ describe('the rows that a search reads', () => {
       { q: 'common' },
       { q: 'absent' },
       { q: 'odd even' },
+      { q: 'common', from: dayOf(Date.now()) },
+      { q: 'common', to: dayOf(recently - 24 * HOUR) },
       { q: 'common', squad: 'tiny' },
     ]
     const rowsRead = async (client: FlightClient) => {

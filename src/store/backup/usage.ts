@@ -15,6 +15,9 @@ import { TOTALS, type UsageLine } from '../usage-lines.ts'
 
 /** Names this database in its exports. */
 export async function engineId(db: Db): Promise<string> {
+  // Read first, so that an engine whose disk is full can still be exported.
+  const known = await db.select().from(engine).get()
+  if (known) return known.id
   const [, [row]] = await db.batch([
     db
       .insert(engine)

@@ -4,7 +4,7 @@ import { mergeBlocks, packBlock, purgeBlock } from './blocks.ts'
 import { type Allowance, readTasks, selectUnread } from './tasks.ts'
 
 /** Each minute's share, of what the sweep's other steps leave of an invocation's limits. */
-const SHARE = { queries: 160, objects: 3000, ms: 10_000 }
+const SHARE = { queries: 160, objects: 2500, ms: 10_000 }
 
 const READ_AT_ONCE = 1000
 

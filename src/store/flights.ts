@@ -10,7 +10,7 @@ import { type FlightRef, idAt, iso } from '../util/ids.ts'
 import { isHeld, releaseBlobs, type Stores } from './blobs.ts'
 import { hasCap, LAUNCHING_KEY } from './caps.ts'
 import { type Db, isFlight, toPage } from './db.ts'
-import { endedOnDays } from './flight-days.ts'
+import { endedOnDays, idsOnDays } from './flight-days.ts'
 import { blobs, chunks, FLIGHT_FILTERS, FLIGHT_ROW, type FlightRow, flights } from './schema.ts'
 import { markForPurge } from './search/blocks.ts'
 import { searchFlights } from './search/find.ts'
@@ -96,7 +96,12 @@ export async function listFlights(
   const pageOf = (rows: FlightRow[]): FlightPage => toPage(rows, limit, ({ id }) => id, summaryOf)
   if (q?.trim()) {
     const filters = given.map((name) => filterTerm(name, wanted[name] as string))
-    const search = { tenant, text: q, filters, where, from, below, most }
+    const days = await idsOnDays(stores.db, tenant, query)
+    const ids = {
+      from: days.from && days.from > from ? days.from : from,
+      below: days.below && days.below < below ? days.below : below,
+    }
+    const search = { tenant, text: q, filters, where, ...ids, most }
     const { rows, unread } = await searchFlights(stores, search)
     return { ...pageOf(rows), ...(unread > 0 && { unsearched: unread }) }
   }

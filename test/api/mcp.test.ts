@@ -37,6 +37,7 @@ describe.concurrent.each(['legacy', 'auto'] as const)('a client in %s negotiatio
       save_topology: ['topology'],
       start_flight: ['task'],
       start_ultra: ['task'],
+      list_flights: undefined,
       get_flight: ['id'],
       cancel_flight: ['id'],
       start_trial: ['arms'],
@@ -98,6 +99,8 @@ describe.concurrent.each(['legacy', 'auto'] as const)('a client in %s negotiatio
     expect((await rig.client.plan(id)).nodes).toMatchObject([
       { effort: 'low', maxOutputTokens: 2000 },
     ])
+    const { task: words } = await rig.client.flight(id)
+    expect((await use('list_flights', { q: words, limit: '1' })).items).toMatchObject([{ id }])
     const read = await use('get_flight', { id, wait: '1', until: null, nodeOutputs: 'true' })
     expect(read.nodes[0].output).toBe(flight.output)
   })

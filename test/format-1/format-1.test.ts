@@ -36,6 +36,13 @@ function keepsItsResults(before, after) {
     expect(nodeOf(after, node.nodeId)).toMatchObject(node)
 }
 
+test('a search finds its flights at once', async () => {
+  for (const { id, flight } of named('ended'))
+    expect((await rig.client.flights({ q: flight.task })).items.map((found) => found.id)).toContain(
+      id,
+    )
+})
+
 test('lists, usage, settings, topologies and keys are as they were', async () => {
   const { client, engine } = rig
   const hasEnded = ({ id }) => named('ended').some((entry) => entry.id === id)

@@ -229,7 +229,10 @@ test('reads tasks from R2, and says how many it could not while R2 is away', asy
 test('a damaged log holds up no other flight', async () => {
   const client = await tenant('damaged')
   const [bad, good] = await store('damaged', filler(2))
-  await rig.engine.sql("update flight_pages set body = '{oops' || char(10) where flight_id = ?", bad.id)
+  await rig.engine.sql(
+    "update flight_pages set body = '{oops' || char(10) where flight_id = ?",
+    bad.id,
+  )
   expect(await find(client, 'filler')).toEqual([good.id])
 })
 

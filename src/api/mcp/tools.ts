@@ -3,7 +3,7 @@ import { Id, PageQuery } from '../../contract/fields.ts'
 import type { Scope } from '../../contract/keys.ts'
 import { LIMITS } from '../../contract/limits.ts'
 import { parse } from '../../contract/parse.ts'
-import { FlightRequest, UltraRequest, WaitQuery } from '../../contract/requests.ts'
+import { FlightQuery, FlightRequest, UltraRequest, WaitQuery } from '../../contract/requests.ts'
 import { Topology } from '../../contract/topology.ts'
 import {
   AdoptRequest,
@@ -58,6 +58,9 @@ const startFields = {
 }
 const StartFlight = FlightRequest.extend(startFields)
 const StartUltra = UltraRequest.extend(startFields)
+
+/** Fewer to a page than over REST, since they go into a model's context. */
+const ListFlights = FlightQuery.extend({ limit: FlightQuery.shape.limit.unwrap().default(10) })
 
 const ById = z.strictObject({ id: Id })
 const GetFlight = ById.extend({
@@ -156,6 +159,13 @@ export const TOOLS: Record<string, Tool> = {
     StartUltra,
     ultraIntent,
   ),
+  list_flights: {
+    description: 'List flights, newest first. With q, find them by words of their tasks.',
+    scope: 'read',
+    annotations: READS,
+    input: ListFlights,
+    run: ({ deps, principal }, args) => listFlights(deps, principal, parse(ListFlights, args)),
+  },
   get_flight: {
     description: 'Wait for a flight, and read its result. This is free, and can be repeated.',
     scope: 'read',

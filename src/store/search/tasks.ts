@@ -61,7 +61,10 @@ export function selectUnread(db: Db, most: number, tenant?: string) {
 async function tasksInD1(db: Db, ids: string[]): Promise<Map<string, string | null>> {
   const plan = sql`substr(${chunks.body}, 1, instr(${chunks.body}, char(10)))`
   const rows = await db
-    .select({ id: chunks.flightId, task: sql<string | null>`iif(json_valid(${plan}), ${plan} -> 'task', null)` })
+    .select({
+      id: chunks.flightId,
+      task: sql<string | null>`iif(json_valid(${plan}), ${plan} -> 'task', null)`,
+    })
     .from(chunks)
     .where(and(inArray(chunks.flightId, listOf(ids)), isFirstChunk))
   return new Map(rows.map(({ id, task }) => [id, task]))

@@ -7,7 +7,10 @@ import { LIMITS } from './limits.ts'
 const Pointer = z
   .string()
   .max(1000)
-  .regex(/^(\/.*)?$/s, 'A path is a JSON Pointer, such as "/confidence"; "" is all of the data.')
+  .regex(
+    /^(\/[\s\S]*)?$/,
+    'A path is a JSON Pointer, such as "/confidence"; "" is all of the data.',
+  )
 
 /** A value in the `data` of a parent. */
 export const DataRef = z.strictObject({ node: Name, path: Pointer })

@@ -16,9 +16,10 @@ const ModelPattern = z
   .string()
   .max(200)
   .regex(
-    /^(\*|agent:[^\p{Cc}\p{Cs}]+|[^\s/,\p{Cc}\p{Cs}]+\/[^\s,\p{Cc}\p{Cs}]+)$/u,
+    /^(\*|agent:.+|[^\s/,]+\/[^\s,]+)$/,
     'Write provider/model or agent:NAME, with * for any text, such as "lab/*".',
   )
+  .refine((pattern) => !/[\p{Cc}\p{Cs}]/u.test(pattern), 'It cannot hold control characters.')
 
 /** Null lifts a limit, and one that is left out stays as it is. */
 export const KeyChange = z.strictObject({

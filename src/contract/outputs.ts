@@ -57,7 +57,7 @@ export type Verdict = z.infer<typeof Verdict>
 
 /** A node's `contract` says what its `data` is, once it has any. Of `text` nodes, only scripts and groups do. */
 export const DataByContract = z.discriminatedUnion('contract', [
-  z.object({ contract: z.literal(['text', 'schema']), data: z.unknown() }),
+  z.object({ contract: z.enum(['text', 'schema']), data: z.unknown() }),
   z.object({ contract: z.literal('vote'), data: VoteData.nullable() }),
   z.object({ contract: z.literal('scores'), data: ScoresData.nullable() }),
   z.object({ contract: z.literal('critique'), data: CritiqueData.nullable() }),

@@ -8,7 +8,7 @@ import { Kind, Strategy } from './terms.ts'
 import { traceField } from './trace-context.ts'
 
 /** How a flight is stored, folded and signed. It keeps the format with which it was launched. */
-export const Format = z.literal([1, 2])
+export const Format = z.union([z.literal(1), z.literal(2)])
 export type Format = z.infer<typeof Format>
 
 /** The format of new flights. */

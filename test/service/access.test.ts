@@ -1,8 +1,12 @@
-import { beforeAll, describe, expect, test } from 'vitest'
+import { Validator } from '@cfworker/json-schema'
+import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import type { FlightClient, Scope } from '../../src/client/index.ts'
+import { listen } from '../support/listen.ts'
 import { node, person, useRig } from '../support/rig.ts'
 
 const rig = useRig({ variables: { ALLOWED_HOSTS: '127.0.0.1' } })
+const receiver = await listen((_request, response) => response.end())
+afterAll(() => receiver.stop())
 
 const SCOPES: Scope[] = ['read', 'fly', 'decide', 'runner', 'admin']
 const ANYONE = 'anyone'
@@ -36,8 +40,12 @@ const topology = async () => ({ id: (await owner.createTopology(shape(fresh())))
 const template = async () => ({ id: (await owner.putTemplate(fresh(), MARK)).key })
 const seat = async () => ({ id: (await owner.putSeat(fresh(), { model: 'lab/m' })).name })
 const key = async () => ({ id: (await owner.createKey({ scope: 'read', name: MARK })).id })
-const hook = () => ({ url: `${rig.provider.url}/${MARK}`, events: ['flight.waiting'] })
-const webhook = async () => ({ id: (await owner.createWebhook(hook())).id })
+const hook = () => ({ url: `${receiver.url}/${MARK}`, events: ['flight.waiting'] })
+const webhook = async () => {
+  // A tenant may have only a few.
+  for (const { id } of (await owner.webhooks()).items) await owner.deleteWebhook(id)
+  return { id: (await owner.createWebhook(hook())).id }
+}
 const sending =
   (body, reach = async () => ({})) =>
   async () => ({ ...(await reach()), body })
@@ -155,7 +163,7 @@ const TABLE = {
   'GET /v1/routes': [READ, () => owner.putRoutes([{ squad: MARK, topologyId: 'gate' }])],
   'PUT /v1/routes': [ADMIN, sending({ items: [{ label: 'x', topologyId: 'gate' }] }), 422],
   'GET /v1/webhooks': [ADMIN, webhook],
-  'POST /v1/webhooks': [ADMIN, async () => ({ body: { ...hook(), url: rig.provider.url } })],
+  'POST /v1/webhooks': [ADMIN, async () => ({ body: { ...hook(), url: receiver.url } })],
   'POST /v1/webhooks/{id}/test': [ADMIN, webhook, 404],
   'DELETE /v1/webhooks/{id}': [ADMIN, webhook, 404],
   'GET /v1/export': [ADMIN, async () => ({ query: '?tenant=owner' }), 403],
@@ -210,8 +218,20 @@ const TABLE = {
 }
 
 const callers = {}
+const described = { paths: {}, components: { schemas: {} } }
+
+/** Where an answer breaks what `/openapi.json` says of it. */
+function misfits(method: string, path: string, status: number, body: unknown) {
+  const { paths, components } = described
+  const { content } = paths[path][method.toLowerCase()].responses[status]
+  // The validator finds a `$ref` only under a keyword that it knows.
+  const known = JSON.stringify({ ...content['application/json'].schema, $defs: components.schemas })
+  const validator = new Validator(JSON.parse(known.replaceAll('#/components/schemas/', '#/$defs/')))
+  return validator.validate(body).errors.map((error) => `${error.instanceLocation} ${error.error}`)
+}
 
 beforeAll(async () => {
+  Object.assign(described, (await rig.engine.request('GET', '/openapi.json', { key: null })).body)
   for (const scope of SCOPES) callers[scope] = await rig.engine.key(scope, scope, 'owner')
   callers.stranger = await rig.engine.key('admin', 'stranger', 'stranger')
   callers.revoked = await rig.engine.key('admin', 'revoked', 'owner')
@@ -222,12 +242,33 @@ beforeAll(async () => {
   await owner.createTopology({ ...shape('gate'), name: MARK, nodes: [person('lead')] })
 })
 
-test('the table has exactly the routes that the engine serves', async () => {
-  const { paths } = (await rig.engine.request('GET', '/openapi.json', { key: null })).body
-  const served = Object.entries(paths).flatMap(([path, methods]) =>
+test('the table has exactly the routes that the engine serves', () => {
+  const served = Object.entries(described.paths).flatMap(([path, methods]) =>
     Object.keys(methods).map((method) => `${method.toUpperCase()} ${path}`),
   )
   expect(Object.keys(TABLE).sort()).toEqual(served.sort())
+})
+
+test('no pattern in the description has the flags of its regular expression stuck to it', () => {
+  expect(JSON.stringify(described).match(/"pattern":"[^"]*\/[a-z]+"/g)).toBeNull()
+})
+
+test("no route lets another tenant's admin name a tenant", async () => {
+  const naming = Object.entries(TABLE).filter(([route]) => {
+    const [method, path] = route.split(' ')
+    const { parameters = [] } = described.paths[path][method.toLowerCase()]
+    return parameters.some(({ name }) => name === 'tenant')
+  })
+  expect(naming.map(([route]) => route)).toContain('GET /v1/usage')
+  for (const [route, [, reach]] of naming) {
+    const [method, path] = route.split(' ')
+    const { body, query = '' } = (await reach?.(callers.stranger)) ?? {}
+    const named = new URLSearchParams(query)
+    named.set('tenant', 'owner')
+    const { key } = callers.stranger
+    const { status } = await rig.engine.request(method, `${path}?${named}`, { body, key })
+    expect(`${route} ${status}`).toBe(`${route} 403`)
+  }
 })
 
 test.each(Object.entries(TABLE))('%s', async (route, [allowed, reach, forStranger = 'ok']) => {
@@ -235,7 +276,11 @@ test.each(Object.entries(TABLE))('%s', async (route, [allowed, reach, forStrange
   const seen = {}
   for (const [name, caller] of Object.entries(callers)) {
     const { id, body, headers, query = '' } = (await reach?.(caller)) ?? {}
-    const { status, text } = await rig.engine.request(method, path.replace(/{.*}/, id) + query, {
+    const {
+      status,
+      text,
+      body: answer,
+    } = await rig.engine.request(method, path.replace(/{.*}/, id) + query, {
       body,
       key: caller.key,
       headers: {
@@ -245,6 +290,7 @@ test.each(Object.entries(TABLE))('%s', async (route, [allowed, reach, forStrange
       },
     })
     seen[name] = status < 300 ? 'ok' : status
+    if (status < 300 && answer) expect(misfits(method, path, status, answer)).toEqual([])
     if (name === 'stranger' && status < 300 && allowed !== ANYONE) expect(text).not.toContain(MARK)
   }
   const orAnyone = (answer) => (allowed === ANYONE ? 'ok' : answer)

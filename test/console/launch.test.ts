@@ -50,7 +50,7 @@ describe('a launch', () => {
       times: 1,
     })
     await button(page, 'Launch').click()
-    await textOf(page.getByRole('alert')).toBe('The engine could not be reached.')
+    await textOf(page.getByRole('alert')).toBe('The engine could not be reached. Try again.')
     const [first] = (await rig.client.flights()).items
 
     await link(page, 'Inbox').click()

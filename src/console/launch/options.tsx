@@ -2,6 +2,7 @@ import type { VNode } from 'preact'
 import { SourceMode } from '../../contract/terms.ts'
 import type { StoredTopology } from '../../contract/topology.ts'
 import { useSession } from '../session.ts'
+import { BudgetField } from '../ui/budget-field.tsx'
 import { binder, SelectField, TextField } from '../ui/form.tsx'
 import { LengthFields } from '../ui/length-fields.tsx'
 import { useProviderCheck } from '../ui/providers.ts'
@@ -49,13 +50,7 @@ export function Options({ order, setOrder, seats, topology, isUltra }: Props): V
       <section class="card">
         <h2>How it works</h2>
         <div class="fields">
-          <TextField
-            label="Budget (USD)"
-            type="number"
-            placeholder="No limit"
-            hint="A hard ceiling"
-            {...bind('budgetUsd')}
-          />
+          <BudgetField {...bind('budgetUsd')} />
           {!isUltra && (
             <TextField
               label="Rounds"

@@ -7,6 +7,7 @@ import { useSession } from '../session.ts'
 import type { Tone } from './badge.tsx'
 import { FaultsContext, type FormFaults } from './faults.ts'
 import { Icon, type IconName } from './icon.tsx'
+import { useSome } from './page.tsx'
 import { faultInWords, faultsOf } from './wording.ts'
 
 interface NoticeProps {
@@ -28,6 +29,10 @@ export function Notice({ tone = 'idle', title, children }: NoticeProps): VNode {
 export function Failure({ error, retry }: { error: unknown; retry?(): void }): VNode | null {
   const form = useContext(FaultsContext)
   const faults: FormFaults['open'] = form && form.error === error ? form.open : faultsOf(error)
+  const [unplaced, more] = useSome(
+    faults.filter(({ fieldId }) => !fieldId),
+    8,
+  )
   if (faults.length === 0) return null
   const labels = new Set(
     faults.flatMap(({ fieldId = '' }) => form?.fields.get(fieldId)?.label ?? []),
@@ -35,7 +40,10 @@ export function Failure({ error, retry }: { error: unknown; retry?(): void }): V
   return (
     <Notice tone="bad">
       {labels.size > 0 && <p>Check {[...labels].join(', ')}.</p>}
-      {faults.map((fault, at) => !fault.fieldId && <p key={at}>{faultInWords(fault)}</p>)}
+      {unplaced.map((fault, at) => (
+        <p key={at}>{faultInWords(fault)}</p>
+      ))}
+      {more}
       {retry && (
         <button type="button" onClick={retry}>
           Try again

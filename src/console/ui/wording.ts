@@ -48,5 +48,10 @@ export function faultsOf(error: unknown): Fault[] {
   if (!error) return []
   if (error instanceof Problem && error.errors.length > 0) return error.errors
   const isSilent = isOutage(error) && !(error instanceof Problem)
-  return [{ path: '', message: isSilent ? 'The engine could not be reached.' : messageOf(error) }]
+  return [
+    {
+      path: '',
+      message: isSilent ? 'The engine could not be reached. Try again.' : messageOf(error),
+    },
+  ]
 }

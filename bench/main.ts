@@ -15,6 +15,7 @@ import { features } from './suites/features.ts'
 import { files } from './suites/files.ts'
 import { find } from './suites/find.ts'
 import { floor } from './suites/floor.ts'
+import { growth } from './suites/growth.ts'
 import { heap } from './suites/heap.ts'
 import { items } from './suites/items.ts'
 import { moved } from './suites/moved.ts'
@@ -52,6 +53,7 @@ const SUITES: Record<string, [title: string, suite: Suite]> = {
   cost: ['Writes and cost per flight', cost],
   bill: ['Input cost with prompt caches', bill],
   features: ['Features through each door', features],
+  growth: ['The newer features, small and large', growth],
   search: ['Searching the sources', search],
   runner: ['Runner pick-up', runner],
   startup: ['Start-up', startup],

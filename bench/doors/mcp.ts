@@ -4,7 +4,7 @@ import type { Flight } from '../../src/client/index.ts'
 import type { Engine } from '../engine/engine.ts'
 import { resultOf } from '../engine/fly.ts'
 import type { Bench } from '../harness/bench.ts'
-import type { Door } from './door.ts'
+import { type Door, passedIn } from './door.ts'
 
 /** The official client, connected once, as an agent's host keeps it. */
 export async function mcpDoor(bench: Bench, { url, key }: Engine): Promise<Door> {
@@ -12,14 +12,17 @@ export async function mcpDoor(bench: Bench, { url, key }: Engine): Promise<Door>
   const requestInit = { headers: { authorization: `Bearer ${key}` } }
   await client.connect(new StreamableHTTPClientTransport(new URL('/mcp', url), { requestInit }))
   bench.afterwards(() => client.close())
-  const call = async (name: string, input: Record<string, unknown>): Promise<string> => {
+  const json = async <T>(name: string, input: Record<string, unknown>): Promise<T> => {
     const { isError, structuredContent } = await client.callTool({ name, arguments: input })
     if (isError) assert.fail(`${name}: ${JSON.stringify(structuredContent)}`)
-    return resultOf(structuredContent as Flight)
+    return structuredContent as T
   }
+  const call = async (name: string, input: Record<string, unknown>): Promise<string> =>
+    resultOf(await json<Flight>(name, input))
   return {
     run: (request) => call('start_flight', request),
     ultra: (request) => call('start_ultra', request),
     read: (id) => call('get_flight', { id }),
+    trial: async (request) => passedIn(await json('start_trial', request)),
   }
 }

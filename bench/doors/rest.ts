@@ -1,6 +1,6 @@
 import type { Engine } from '../engine/engine.ts'
 import { resultOf, TO_THE_END } from '../engine/fly.ts'
-import type { Door } from './door.ts'
+import { type Door, passedIn } from './door.ts'
 
 export function restDoor({ client }: Engine): Door {
   return {
@@ -9,5 +9,8 @@ export function restDoor({ client }: Engine): Door {
     fork: async (id, from) => resultOf(await client.fork(id, { from }, TO_THE_END)),
     read: async (id) => resultOf(await client.flight(id)),
     validate: async (document) => (await client.validateTopology(document)).topology.id,
+    trial: async (request) => passedIn(await client.startTrial(request, TO_THE_END)),
+    search: async (q, limit) => `${(await client.flights({ q, limit })).items.length}`,
+    prompt: async (id, node) => `${(await client.prompt(id, { node })).exact}`,
   }
 }

@@ -1,10 +1,7 @@
 import assert from 'node:assert/strict'
-import { cliDoor } from '../doors/cli.ts'
 import type { Door } from '../doors/door.ts'
+import { openDoors } from '../doors/doors.ts'
 import { type Errand, prepareErrands } from '../doors/errands.ts'
-import { mcpDoor } from '../doors/mcp.ts'
-import { openAiDoor } from '../doors/openai.ts'
-import { restDoor } from '../doors/rest.ts'
 import { graphOf, timeFlights } from '../engine/fly.ts'
 import { serve } from '../engine/serve.ts'
 import type { Suite } from '../harness/bench.ts'
@@ -21,12 +18,7 @@ async function time({ name, expected, through }: Errand, door: Door, load: Load)
 /** Every feature through every door, with an instant provider. */
 export const features: Suite = async (bench) => {
   const engine = await serve(bench)
-  const doors = {
-    REST: restDoor(engine),
-    MCP: await mcpDoor(bench, engine),
-    OpenAI: openAiDoor(engine),
-    CLI: cliDoor(engine, bench.folder()),
-  }
+  const doors = await openDoors(bench, engine)
   // Or else the first door's first rows would pay for warming the worker up.
   await timeFlights(engine, await graphOf(engine, 'debate-v1'), { count: 1, seconds: 3 })
   const load = { count: bench.size(3, 1), seconds: bench.size(0.3, 0.1) }

@@ -1,9 +1,7 @@
 import assert from 'node:assert/strict'
-import { readdirSync, readFileSync } from 'node:fs'
-import { join } from 'node:path'
 import { LIMITS } from '../../src/contract/limits.ts'
-import type { Source } from '../../src/contract/requests.ts'
-import { mockModel, ROOT } from '../engine/engine.ts'
+import { codeFiles } from '../engine/code.ts'
+import { mockModel } from '../engine/engine.ts'
 import { TASK, TO_THE_END } from '../engine/fly.ts'
 import { serve } from '../engine/serve.ts'
 import type { Suite } from '../harness/bench.ts'
@@ -13,28 +11,10 @@ import { QUERIES } from '../mock/queries.ts'
 
 const TURNS = 11
 
-/** The engine's own code, repeated and cut into files, so that words are as common as in real code. */
-function tree(share: number): Source[] {
-  const folder = join(ROOT, 'src')
-  const code = readdirSync(folder, { recursive: true, encoding: 'utf8' })
-    .filter((name) => name.endsWith('.ts'))
-    .map((name) => readFileSync(join(folder, name), 'utf8'))
-    .join('\n')
-  const length = Math.floor((LIMITS.allSourcesBytes / LIMITS.sources) * 0.995)
-  return Array.from({ length: LIMITS.sources * share }, (_, at) => {
-    const start = (at * length) % (code.length - length)
-    const text = code.slice(start, start + length)
-    return {
-      id: `src/part-${at % 50}/file-${at}.ts`,
-      text: at === 7 ? `findThisOne ${text}` : text,
-    }
-  })
-}
-
 /** A search's time is that from the end of the call which asked for it to the start of the next. */
 export const search: Suite = async (bench) => {
   const { client } = await serve(bench)
-  const trees = [tree(0.1), tree(1)]
+  const trees = [codeFiles(LIMITS.sources / 10), codeFiles(LIMITS.sources)]
   const rows: Cell[][] = []
   for (const [at, [kind, , expected]] of QUERIES.entries()) {
     const row: Cell[] = [kind]

@@ -65,7 +65,7 @@ export class PromptCache {
   readonly #sharers: Sharers
   readonly #entries = new Map<string, Entry>()
   readonly #conversations = new Map<string, Conversation>()
-  /** The nodes that need no more of the budget to be called. */
+  /** The nodes that need no more of the budget, or of a monthly cap, to be called. */
   readonly #funded = new Set<string>()
 
   constructor(readonly host: EngineHost) {
@@ -206,9 +206,10 @@ export class PromptCache {
     if (!rules.chargesForWrites) return readers.length > 0
     const ids = new Set(readers.map(({ nodeId }) => nodeId))
     const { provider } = locate(this.host.providers, turn.model)
+    const isLimited = this.host.plan.budgetUsd !== null || this.host.caps.isCapped
     const takesTurns = ({ nodeId }: ModelNode): boolean =>
       provider?.limits.maxConcurrency === 1 ||
-      (this.host.plan.budgetUsd !== null && !this.#funded.has(nodeId))
+      (isLimited && !this.#funded.has(nodeId))
     return readers
       .slice(0, MOST_CANDIDATES)
       .some((reader) => this.#sharers.isSure(reader, ids, takesTurns(reader)))

@@ -1,5 +1,6 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import type { BackupSummary } from '../../src/client/backup.ts'
 import type { Flight } from '../../src/client/index.ts'
 import type { AttemptPrompt } from '../../src/contract/prompt.ts'
 import type { Source } from '../../src/contract/requests.ts'
@@ -17,8 +18,8 @@ const flag = (name: string, value: unknown): string[] => (value ? [`--${name}`, 
 export function cliDoor(bench: Bench, { url, key }: Engine): Door {
   const home = bench.folder()
   const folders = new WeakMap<Source[], string>()
-  const json = async <T>(args: string[], input?: string, cwd = home): Promise<T> => {
-    const env = { FLIGHT_URL: url, FLIGHT_KEY: key }
+  const json = async <T>(args: string[], input?: string, cwd = home, as = key): Promise<T> => {
+    const env = { FLIGHT_URL: url, FLIGHT_KEY: as }
     return JSON.parse((await flight(['--json', ...args], env, { input, cwd })).stdout)
   }
   const fileOf = (name: string, text: string): string => {
@@ -67,6 +68,10 @@ export function cliDoor(bench: Bench, { url, key }: Engine): Door {
     },
     search: async (words, limit) =>
       `${(await json<{ items: unknown[] }>(['list', '--search', words, ...flag('limit', limit)])).items.length}`,
+    usage: async (as) =>
+      `${(await json<{ items: unknown[] }>(['usage', '--by', 'squad'], '', home, as)).items.length}`,
+    export: async (as) =>
+      `${(await json<BackupSummary>(['export', 'backup.jsonl', '--force'], '', home, as)).counts.flight}`,
     prompt: async (id, node) => `${(await json<AttemptPrompt>(['prompt', id, node])).exact}`,
   }
 }

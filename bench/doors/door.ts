@@ -29,6 +29,10 @@ export interface Door {
   trial?(request: Trial): Promise<string>
   /** Gives how many flights it found. */
   search?(words: string, limit: number): Promise<string>
+  /** Gives how many squads have spent in the tenant of this key. */
+  usage?(key: string): Promise<string>
+  /** Gives how many flights the export of this key's tenant holds. */
+  export?(key: string): Promise<string>
   /** Gives whether the prompt is exact. */
   prompt?(id: string, node: string): Promise<string>
 }

@@ -2,12 +2,12 @@ import assert from 'node:assert/strict'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { execa } from 'execa'
-import type { Flight, Topology } from '../../src/client/index.ts'
+import { type Flight, FlightClient, type Topology } from '../../src/client/index.ts'
 import type { NodeDefinition } from '../../src/contract/topology.ts'
 import type { MockProvider, Script } from '../../test/support/provider.ts'
 import { codeFiles, writeSources } from '../engine/code.ts'
 import type { Engine } from '../engine/engine.ts'
-import { TO_THE_END } from '../engine/fly.ts'
+import { resultOf, TO_THE_END } from '../engine/fly.ts'
 import { flight, stopAfterwards } from '../engine/serve.ts'
 import { mapped, solo } from '../engine/shapes.ts'
 import type { Bench } from '../harness/bench.ts'
@@ -126,6 +126,26 @@ export function workloads(bench: Bench, engine: Engine, provider: MockProvider):
     })
     return run({ task: taskFor(), topologyId }, 'approved')
   }
+
+  /** An admin's key to a tenant that has flown this many debates, each for a squad of its own. */
+  const tenants = new Map<number, string>()
+  async function tenantWith(count: number): Promise<string> {
+    const known = tenants.get(count)
+    if (known) return known
+    const { key } = await admin.createKey({ scope: 'admin', tenant: `of-${count}` })
+    const own = new FlightClient({ url: engine.url, key })
+    const task = taskFor(() => undefined)
+    for (const at of range(count))
+      resultOf(await own.launch({ task, topologyId: 'debate-v1', squad: `s${at}` }, TO_THE_END))
+    tenants.set(count, key)
+    return key
+  }
+  const ofTenant =
+    (method: 'usage' | 'export'): Workload['prepare'] =>
+    async (count) => {
+      const key = await tenantWith(count)
+      return { through: (door) => door[method]?.(key), expected: `${count}` }
+    }
 
   const table: [string, Workload['sizes'], Workload['prepare']][] = [
     [
@@ -271,6 +291,8 @@ export function workloads(bench: Bench, engine: Engine, provider: MockProvider):
         return { through: (door) => door.prompt?.(id, 'worker[2]'), expected: 'true' }
       },
     ],
+    ['Usage, squads', [2, 100], ofTenant('usage')],
+    ['Export, debates', [2, 100], ofTenant('export')],
   ]
   return table.map(([name, sizes, prepare]) => ({ name, sizes, prepare }))
 }

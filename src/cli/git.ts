@@ -51,6 +51,31 @@ export function asInput(fields: string[]): GitOptions {
   return { input: Buffer.from(fields.map((field) => `${field}\0`).join(''), 'latin1') }
 }
 
+/** Those of the blobs that are within `maxBytes`, by their ids. A process for each would take seconds. */
+export async function blobsOf(
+  git: Git,
+  ids: string[],
+  maxBytes: number,
+): Promise<Map<string, Buffer>> {
+  const ask = (option: string, some: string[]): Promise<Buffer> =>
+    git(['cat-file', option], { input: Buffer.from(some.map((id) => `${id}\n`).join('')) })
+  const heads = `${await ask('--batch-check', ids)}`.matchAll(/^(\w+) blob (\d+)\n/gm)
+  const fitting = [...heads].filter(([, , size]) => Number(size) <= maxBytes)
+  const output = await ask(
+    '--batch',
+    fitting.map(([, id = '']) => id),
+  )
+  let at = 0
+  return new Map(
+    fitting.map(([head, id = '', size]) => {
+      // Each blob comes after the same line, and before a line break.
+      const start = at + head.length
+      at = start + Number(size) + 1
+      return [id, output.subarray(start, at - 1)]
+    }),
+  )
+}
+
 /** A name from `fieldsOf`, as text. */
 export function readable(name: string): string {
   return `${Buffer.from(name, 'latin1')}`

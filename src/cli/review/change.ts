@@ -12,7 +12,7 @@ import {
 } from '../../files/kinds.ts'
 import { byteLength } from '../../util/text.ts'
 import { CliError } from '../errors.ts'
-import { fieldsOf, type Git, GitOverflow, lineOf, readable } from '../git.ts'
+import { blobsOf, fieldsOf, type Git, GitOverflow, lineOf, readable } from '../git.ts'
 import { refuseIfShallow, spanOf } from './revisions.ts'
 import { type Entry, type Scratch, withScratch } from './scratch.ts'
 
@@ -128,16 +128,19 @@ async function wholeFiles(git: Git, files: Touched[], most: number): Promise<Sou
   const entries = files.flatMap(({ before, after }) =>
     before && after?.mode.startsWith('100') && before.blob !== after.blob ? after : [],
   )
-  const read = await limit.map(entries.slice(0, most), async ({ name, blob }) => {
-    const ask = git(['cat-file', 'blob', blob], { maxBytes: WHOLE_FILES_BYTES })
-    const bytes = await ask.catch(unlessTooLarge)
+  const blobs = await blobsOf(
+    git,
+    entries.slice(0, most).map(({ blob }) => blob),
+    WHOLE_FILES_BYTES,
+  )
+  const read = entries.slice(0, most).flatMap(({ name, blob }) => {
+    const bytes = blobs.get(blob)
     const source = bytes && { id: readable(name), text: `${bytes}` }
     const isFit = source && source.id.length <= LONGEST_SOURCE_ID && !lookalikeFault(source.text)
     return isFit && !holdsPrivateKey(source.text) ? [source] : []
   })
   let bytes = 0
   return read
-    .flat()
     .sort((one, other) => one.text.length - other.text.length)
     .filter(({ text }) => {
       bytes += byteLength(text)

@@ -16,10 +16,14 @@ interface Viewer {
   drafts: Map<string, { draft: LiveText; pieces: number; offset: number }>
   /** The latest change to each node's delay that it has not been sent. */
   delays: Map<string, DelayEvent>
+  /** Set for a while after each write, when news does not wake it. */
+  rest?: ReturnType<typeof setTimeout>
   wake?: () => void
 }
 
 const KEEP_ALIVE_MS = 15_000
+/** A write costs far more than the events in it, and a busy flight has thousands a second. */
+const REST_MS = 20
 const WRITE_LENGTH = 256 * 1024
 
 const encoder = new TextEncoder()
@@ -49,6 +53,8 @@ export class Feed {
       if (event.outcome === 'ok') append(draft, draft?.redactor.end())
       else draft?.pieces.splice(0)
       this.#drafts.delete(event.nodeId)
+    } else if (event.type === 'flight.ended') {
+      for (const viewer of this.#viewers) endRest(viewer)
     }
     this.#wake()
   }
@@ -82,20 +88,24 @@ export class Feed {
     }, KEEP_ALIVE_MS)
     const leave = (): void => {
       clearInterval(timer)
+      clearTimeout(viewer.rest ?? null)
       this.#viewers.delete(viewer)
     }
     const isDone = (): boolean => this.events[viewer.sent - 1]?.type === 'flight.ended'
     return new ReadableStream({
       pull: async (controller) => {
-        let text = this.#news(viewer) || owed
+        const next = (): string => (viewer.rest === undefined ? this.#news(viewer) || owed : '')
+        let text = next()
         while (!text) {
           await new Promise<void>((resolve) => {
             viewer.wake = resolve
           })
-          text = this.#news(viewer) || owed
+          text = next()
         }
         owed = ''
         controller.enqueue(encoder.encode(text))
+        const isLevel = viewer.sent === this.events.length && text.length < WRITE_LENGTH
+        if (isLevel) viewer.rest = setTimeout(endRest, REST_MS, viewer)
         if (!isDone()) return
         leave()
         controller.close()
@@ -105,7 +115,7 @@ export class Feed {
   }
 
   #wake(): void {
-    for (const viewer of this.#viewers) viewer.wake?.()
+    for (const viewer of this.#viewers) if (viewer.rest === undefined) viewer.wake?.()
   }
 
   #news(viewer: Viewer): string {
@@ -123,6 +133,12 @@ export class Feed {
       for (const nodeId of viewer.delays.keys()) text += delayOf(viewer, nodeId)
     return text
   }
+}
+
+function endRest(viewer: Viewer): void {
+  clearTimeout(viewer.rest ?? null)
+  viewer.rest = undefined
+  viewer.wake?.()
 }
 
 function delayOf(viewer: Viewer, nodeId: string): string {

@@ -208,8 +208,7 @@ export class PromptCache {
     const { provider } = locate(this.host.providers, turn.model)
     const isLimited = this.host.plan.budgetUsd !== null || this.host.caps.isCapped
     const takesTurns = ({ nodeId }: ModelNode): boolean =>
-      provider?.limits.maxConcurrency === 1 ||
-      (isLimited && !this.#funded.has(nodeId))
+      provider?.limits.maxConcurrency === 1 || (isLimited && !this.#funded.has(nodeId))
     return readers
       .slice(0, MOST_CANDIDATES)
       .some((reader) => this.#sharers.isSure(reader, ids, takesTurns(reader)))

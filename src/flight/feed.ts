@@ -88,7 +88,7 @@ export class Feed {
     }, KEEP_ALIVE_MS)
     const leave = (): void => {
       clearInterval(timer)
-      clearTimeout(viewer.rest ?? null)
+      if (viewer.rest !== undefined) clearTimeout(viewer.rest)
       this.#viewers.delete(viewer)
     }
     const isDone = (): boolean => this.events[viewer.sent - 1]?.type === 'flight.ended'
@@ -136,7 +136,7 @@ export class Feed {
 }
 
 function endRest(viewer: Viewer): void {
-  clearTimeout(viewer.rest ?? null)
+  if (viewer.rest !== undefined) clearTimeout(viewer.rest)
   viewer.rest = undefined
   viewer.wake?.()
 }

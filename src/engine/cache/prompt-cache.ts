@@ -140,7 +140,8 @@ export class PromptCache {
     const turns = earlier?.schema === schema ? [earlier] : []
     const at = history.length - 1
     // The one bet: a model that has called a tool is taken to be going to call another.
-    if (history.at(-1)?.role === 'tool' && !mustAnswer && turns[0]?.at !== at)
+    const mayGoOn = history.at(-1)?.role === 'tool' && !mustAnswer && !this.#isSlow(request)
+    if (mayGoOn && turns[0]?.at !== at)
       turns.push({ model, schema, at, entry: new Entry(rules.lifeMs) })
     const mayWrite = !mustAnswer && !isCorrection(turn)
     const slots = prefixes
@@ -171,6 +172,13 @@ export class PromptCache {
         if (wasAnswered && latest) this.#conversations.set(node.nodeId, latest)
       },
     }
+  }
+
+  /** If its last tool turn outlasted an entry, the next may too, and every write would be lost. */
+  #isSlow({ turn, rules }: Request): boolean {
+    const { attempts } = this.host.node(turn.node.nodeId)
+    const { startedAt = '' } = attempts.findLast(({ outcome }) => outcome === 'tool_use') ?? {}
+    return Date.now() - Date.parse(startedAt) > rules.lifeMs
   }
 
   /** A schema is left to the prompt only where calls with other schemas are to share the prefix. */

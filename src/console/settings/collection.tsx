@@ -13,6 +13,7 @@ import { type Bound, binder, TextField } from '../ui/form.tsx'
 import { Facts } from '../ui/page.tsx'
 import { Remove } from '../ui/remove.tsx'
 import { Await } from '../ui/states.tsx'
+import { Verbatim } from '../ui/verbatim.tsx'
 import { About, type SettingRow, SettingTable } from './section.tsx'
 
 type Values = Record<string, string | undefined>
@@ -52,10 +53,14 @@ function loadAll<T>(client: FlightClient, kind: Kind<T>): Promise<T[]> {
 function Theirs<T>({ kind, item }: Pick<EditProps<T>, 'kind' | 'item'>): VNode {
   if (!item) return <Conflict title={`This ${kind.noun} has been deleted since you began`} />
   const { name: _name, ...values } = kind.valuesOf(item)
+  const shown = Object.entries(values).map(([name, text]) => [
+    name,
+    text && <Verbatim key={name} text={text} />,
+  ])
   return (
     <Conflict title={`This ${kind.noun} has been changed since you began`}>
       <p>It now is:</p>
-      <Facts of={values} />
+      <Facts of={Object.fromEntries(shown)} />
     </Conflict>
   )
 }

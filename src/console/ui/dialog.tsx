@@ -3,6 +3,7 @@ import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks'
 import type { FlightClient } from '../../client/client.ts'
 import type { Draft } from '../drafts.ts'
 import { useAction } from '../hooks.ts'
+import { DraftNotice } from './draft-notice.tsx'
 import { Form } from './form.tsx'
 import { Failure } from './states.tsx'
 
@@ -27,7 +28,11 @@ export function Dialog(props: DialogProps & { onClose(): void }): VNode {
     close()
     props.draft?.discard()
   }
-  useLayoutEffect(() => dialog.current?.showModal(), [])
+  useLayoutEffect(() => {
+    dialog.current?.showModal()
+    // The browser would pick the first button, where Enter throws a draft away.
+    dialog.current?.querySelector<HTMLElement>('input, select, textarea')?.focus()
+  }, [])
   return (
     <dialog ref={dialog} onClose={props.onClose} aria-labelledby={titleId}>
       <Form
@@ -36,14 +41,10 @@ export function Dialog(props: DialogProps & { onClose(): void }): VNode {
         onSubmit={() => run((client) => props.act(client).then(finish))}
       >
         <h2 id={titleId}>{props.title}</h2>
+        {props.draft && <DraftNotice of={props.draft} />}
         {props.children}
         <Failure error={error} />
         <div class="row end">
-          {props.draft?.isKept && (
-            <button type="button" class="quiet" onClick={finish}>
-              Discard
-            </button>
-          )}
           <button type="button" onClick={close}>
             Go back
           </button>

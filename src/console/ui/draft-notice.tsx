@@ -4,7 +4,7 @@ import type { Draft } from '../drafts.ts'
 import { Notice } from './states.tsx'
 
 /** Says that a form has opened with what was typed on an earlier visit, and offers to drop it. */
-export function DraftNotice({ of }: { of: Pick<Draft, 'isKept' | 'discard'> }): VNode | null {
+export function DraftNotice({ of }: { of: Draft }): VNode | null {
   const [isLeftOver, setLeftOver] = useState(of.isKept)
   if (isLeftOver && !of.isKept) setLeftOver(false)
   if (!isLeftOver) return null

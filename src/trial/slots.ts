@@ -8,6 +8,9 @@ import type { TrialStorage } from './storage.ts'
 /** A flight that ran out of its share is given this many times as much. */
 const GROWTH = 4
 
+/** A call must reserve more than it spends, so open tasks need this many times their likely cost. */
+const MARGIN = 2
+
 export interface Claim {
   job: string
   /** Its arm or judge. Their flights cost alike. */
@@ -56,7 +59,7 @@ export class Slots {
       knownPart(spentOnJudges, 'costUsd'),
     )
     const { counted } = totals.tasks
-    return counted > 0 && (openTasks.length + 1) * (spent / counted) <= this.#leftUsd
+    return counted > 0 && MARGIN * (openTasks.length + 1) * (spent / counted) <= this.#leftUsd
   }
 
   /** Waits for a slot, first come first served. Undefined once the trial has stopped. */

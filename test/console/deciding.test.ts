@@ -2,8 +2,8 @@ import type { Page } from 'playwright-core'
 import { expect, it } from 'vitest'
 import { expectAccessible } from '../support/axe.ts'
 import { button, field, link, PHONE, textOf, useConsole } from '../support/console.ts'
-import { GIT_SHOW } from '../support/diffs.ts'
-import { drafts, splitting } from '../support/group-flights.ts'
+import { GIT_SHOW, handIn, patchAdding } from '../support/diffs.ts'
+import { code, drafts, splitting, using } from '../support/group-flights.ts'
 import { approve, edges, node, person, useRig } from '../support/rig.ts'
 
 const rig = useRig()
@@ -73,6 +73,35 @@ it('leads an approver on a phone to their own gate, with all that it is about be
   expect(await button(page, 'Approve').count()).toBe(0)
   await link(page, 'Inbox').click()
   await page.getByText('Nothing waits for you').waitFor()
+})
+
+it('shows a gate the patch above a summary, and of a list only the item that was checked', async () => {
+  const { client: runner } = await rig.engine.key('runner')
+  const { task } = rig.scene(({ format }) => (format ? approve() : 'A small change.'))
+  const summed = await rig.save({
+    nodes: [{ nodeId: 'build', role: 'worker', agent: 'build' }, node('summary'), person('gate')],
+    edges: edges('build>summary', 'summary>gate'),
+  })
+  const built = await rig.client.launch({ task, topologyId: summed })
+  await handIn(runner, 'build', patchAdding({ 'a.ts': ['wipe()'] }))
+  const page = await visit(`flights/${built.id}`)
+  await textOf(page.locator('.decision')).toMatch(/A small change.*\+wipe\(\).*Approve/)
+
+  const each = await rig.save({
+    nodes: [node('checker', { output: 'vote' }), person('gate')],
+    edges: edges('checker>gate'),
+  })
+  const topologyId = await rig.save({
+    nodes: [
+      code('list', "['Rye', 'Spelt']"),
+      using('one', each, { forEach: { node: 'list', path: '' } }),
+    ],
+    edges: edges('list>one'),
+  })
+  await page.goto(`${rig.engine.url}/#/flights/${(await rig.fly({ task, topologyId })).id}`)
+  const first = page.getByRole('region', { name: 'one[0]/gate needs a decision' })
+  await textOf(first).toContain('Rye')
+  expect(await first.textContent()).not.toContain('Spelt')
 })
 
 it('tells the second of two people who decided, and puts their vote on no later round', async () => {

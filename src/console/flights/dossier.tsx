@@ -18,15 +18,21 @@ const FEW = 3
 
 const isVoter = (node?: FlightNode): boolean => node?.contract === 'vote'
 
-/** A gate below a checker or a summary is given only their words, but it approves the work above. */
-function unseenWork(flight: Flight, gate: FlightNode): Input[] {
-  return [
-    ...nearestAbove(flight, gate, (node) => !isVoter(node)),
-    ...nearestAbove(flight, gate, ({ patch }) => !!patch?.bytes),
-  ]
-    .filter(({ nodeId }, at, all) => all.findIndex((one) => one.nodeId === nodeId) === at)
-    .filter(({ nodeId }) => !gate.inputs.some(({ fromNode }) => fromNode === nodeId))
-    .map(({ nodeId }) => ({ fromNode: nodeId, payloadKey: 'draft' }))
+/** A gate may be given only a checker's ballot or a summary, but it approves the work above them. */
+function workAbove(flight: Flight, gate: FlightNode): Input[] {
+  const work = new Map<string, Input>()
+  const checkers = new Set([gate])
+  for (const { inputs } of checkers) {
+    for (const input of inputs) {
+      const parent = nodeOf(flight, input.fromNode)
+      if (parent && isVoter(parent)) checkers.add(parent)
+      else if (!work.has(input.fromNode)) work.set(input.fromNode, input)
+    }
+  }
+  for (const { nodeId } of nearestAbove(flight, gate, ({ patch }) => !!patch?.bytes)) {
+    if (!work.has(nodeId)) work.set(nodeId, { fromNode: nodeId, payloadKey: 'draft' })
+  }
+  return [...work.values()]
 }
 
 /** The other voters of the same round, and those whose ballots the gate is given. */
@@ -41,10 +47,7 @@ function votersBeside(flight: Flight, wait: Wait, gate?: FlightNode): FlightNode
 /** All that a person should read before deciding: the task, the sources, the work and the ballots. */
 export function Dossier({ flight, wait }: { flight: Flight; wait: Wait }): VNode {
   const gate = isSplit(flight, wait) ? undefined : nodeOf(flight, wait.nodeId)
-  const all = [...workFor(flight, wait), ...(gate ? unseenWork(flight, gate) : [])].filter(
-    ({ fromNode }) => !isVoter(nodeOf(flight, fromNode)),
-  )
-  const [work, more] = useSome(all, 10)
+  const [work, more] = useSome(gate ? workAbove(flight, gate) : workFor(flight, wait), 10)
   const own = nodeOf(flight, wait.nodeId)?.onlySource
   const ids = own === undefined ? flight.sourceIds : [own]
   const voters = votersBeside(flight, wait, gate)
@@ -58,7 +61,7 @@ export function Dossier({ flight, wait }: { flight: Flight; wait: Wait }): VNode
         </Fold>
         <SourceFolds flightId={flight.id} ids={ids} open={ids.length <= FEW} />
         {work.map((input, at) => (
-          <Given key={`${at} ${input.fromNode}`} {...{ flight, input }} open={at < FEW} />
+          <Given key={input.fromNode} {...{ flight, input }} open={at < FEW} />
         ))}
         {work
           .flatMap(({ fromNode }) => nodeOf(flight, fromNode) ?? [])

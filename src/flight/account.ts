@@ -33,6 +33,8 @@ function summaryOf({ month, spentUsd, reservedUsd, asks }: Statement): string {
  */
 export class FlightAccount implements CapAccount {
   isCapped: boolean
+  /** Somebody wants the flight's usage as it now is. */
+  isReportDue = false
   /** Whoever sets a cap tells the flights that run. One that slept or waited has to look for itself. */
   #isUpToDate: boolean
   readonly #learned = new Notifier()
@@ -43,8 +45,6 @@ export class FlightAccount implements CapAccount {
   #failure: unknown
   /** How long the journal was when D1 was last given its usage. */
   #publishedEvents = 0
-  /** Somebody wants that usage as it now is. */
-  isReportDue = false
   #asked = 0
   #recorded: string | undefined
   #exchanging: Promise<void> | undefined

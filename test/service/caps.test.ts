@@ -1,6 +1,6 @@
 import OpenAI from 'openai'
 import { describe, expect, test } from 'vitest'
-import { FlightClient } from '../../src/client/index.ts'
+import { exportBackup, FlightClient, importBackup } from '../../src/client/index.ts'
 import { FULL, FULL_USD, limitedKey, newTenant, TWO_CENTS, usd, WAIT } from '../support/caps.ts'
 import { FOREVER, latch } from '../support/provider.ts'
 import { approve, edges, node, nodeOf, outcomes, person, useRig } from '../support/rig.ts'
@@ -290,6 +290,21 @@ test('what cannot be priced is refused under a cap, and code is not', async () =
   }
   const topologyId = await save(client, [{ nodeId: 'a', role: 'worker', js: 'task' }])
   expect(await endOf(client.launch({ task: 'x', topologyId }, WAIT))).toBe('landed')
+})
+
+test('deleting a flight and importing it again gives no money back, and takes none twice', async () => {
+  const { client } = await limitedKey(rig, { monthlyBudgetUsd: 0.05 })
+  const launch = () => client.launch({ task: rig.scene(() => FULL).task, ...TWO_CENTS }, WAIT)
+  const { id } = await launch()
+  const backup: Uint8Array[] = []
+  for await (const bytes of exportBackup(client)) backup.push(bytes)
+  await launch()
+  await client.deleteFlight(id)
+  for (const _ of [1, 2]) await importBackup(client, () => backup)
+  expect((await client.flight(id)).status).toBe('landed')
+  const spent = { spentUsd: usd(2 * FULL_USD) }
+  expect(await capsOf(client)).toMatchObject({ key: spent, tenant: spent })
+  expect(await endOf(launch())).toBe('402 cap_reached')
 })
 
 test('a repeat of a launch gets its flight, though the cap is used up by then', async () => {

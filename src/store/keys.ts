@@ -15,16 +15,10 @@ export const OPERATOR_ID = 'operator'
 /** How long a console sign-in lasts, so that one left in a forgotten browser ends by itself. */
 const SIGN_IN_MS = 30 * 86_400_000
 
-/** Checked on each read, since a sign-in may be written just after its issuer was revoked. */
-function hasIssuer(issuer: typeof keys.issuer | typeof tickets.issuer): SQL {
-  return sql`(${issuer} = ${OPERATOR_ID} or exists (select 1 from ${keys} as issuers where issuers.id = ${issuer}))`
-}
-
 function isLive(): SQL | undefined {
-  return or(
-    isNull(keys.issuer),
-    and(hasIssuer(keys.issuer), gt(keys.createdAt, Date.now() - SIGN_IN_MS)),
-  )
+  // Checked on each read, since a sign-in may be written just after its issuer was revoked.
+  const hasIssuer = sql`(${keys.issuer} = ${OPERATOR_ID} or exists (select 1 from ${keys} as issuers where issuers.id = ${keys.issuer}))`
+  return or(isNull(keys.issuer), and(hasIssuer, gt(keys.createdAt, Date.now() - SIGN_IN_MS)))
 }
 
 /** The key whose limits a key has: itself, or a sign-in's issuer. `ADMIN_KEY` has no row, and no limits. */
@@ -33,7 +27,7 @@ const OWNER_ID = sql`coalesce(${keys.issuer}, ${keys.id})`
 const isOwner = eq(owners.id, OWNER_ID)
 
 /** Guards a statement, so that it does nothing once the key with this id is revoked or expired. */
-export function whileKeyLives(id: string): SQL {
+export function whileKeyLives(id: string | typeof tickets.issuer): SQL {
   const hasExpired = sql`exists (select 1 from ${keys} as owners where ${isOwner} and ${owners.expiresAt} <= ${Date.now()})`
   return sql`(${id} = ${OPERATOR_ID} or exists (select 1 from ${keys} where ${and(eq(keys.id, id), isLive())} and not ${hasExpired}))`
 }
@@ -198,7 +192,7 @@ export async function takeTicket(
   const isGood = and(
     eq(tickets.hash, hash),
     gt(tickets.expiresAt, Date.now()),
-    hasIssuer(tickets.issuer),
+    whileKeyLives(tickets.issuer),
   )
   const [[ticket], [key]] = await db.batch([
     db.select().from(tickets).where(isGood),

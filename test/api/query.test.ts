@@ -4,7 +4,7 @@ import { useRig } from '../support/rig.ts'
 const rig = useRig()
 
 test.each([
-  ['GET', '/v1/usage?label=x', 422],
+  ['GET', '/v1/usage?status=x', 422],
   ['GET', '/v1/routes?squad=x', 422],
   ['GET', '/v1/flights?squad=a&squad=b', 422],
   ['POST', '/v1/tickets?wait=1', 422],

@@ -1,6 +1,7 @@
 import type { OpenAI } from 'openai/client'
 import type { ToolCall } from '../contract/node.ts'
 import { readUsage, type Usage } from './openai-usage.ts'
+import { repeatParser } from './repeats.ts'
 import type { ReplyBuilder } from './reply-builder.ts'
 import { parseBody } from './server-error.ts'
 
@@ -84,7 +85,15 @@ function startsAnother(
   return isWhole(call.arguments) && !(id && piece && replaces(call, piece))
 }
 
+/** A delta with no list or object in it, of which a reply keeps nothing but texts. */
+function plainDelta({ choices }: Chunk): Delta | undefined {
+  const delta = choices?.[0]?.delta
+  const isPlain = (value: unknown): boolean => value === null || typeof value !== 'object'
+  return delta && Object.values(delta).every(isPlain) ? delta : undefined
+}
+
 export function listen(builder: ReplyBuilder): (data: string) => void {
+  const parse = repeatParser('content', plainDelta)
   const echo: Echo = {}
   const open = new Map<number | undefined, ToolCall>()
   const mayCallTools = builder.request.tools.length > 0
@@ -135,7 +144,7 @@ export function listen(builder: ReplyBuilder): (data: string) => void {
       if (!builder.finish && hasFinalCount) builder.finishByCount()
       return
     }
-    const chunk: Chunk = JSON.parse(data)
+    const chunk = parse(data)
     const choice = chunk.choices?.[0]
     if (chunk.model && typeof chunk.model === 'string') builder.model = chunk.model
     if (choice?.delta) addDelta(choice.delta)

@@ -80,7 +80,7 @@ export function describeCondition(when: Condition): string {
 /** `calls` counts one pass with one item, so it is not given where a flight may make any number. */
 export function describeCalls({ nodes, rounds }: Topology, calls: number, each = ''): string {
   if (nodes.some(({ forEach }) => forEach)) return 'calls vary'
-  if (nodes.some(({ use }) => use)) return `${plural(calls, 'call')} in one pass`
+  if (nodes.some(({ use }) => use)) return `calls vary, ${calls} in one pass`
   const counted = `${nodes.some(({ when }) => when) ? 'up to ' : ''}${plural(calls, 'call')}`
   return (rounds ?? 1) > 1 ? `${counted} a round` : `${counted}${each}`
 }

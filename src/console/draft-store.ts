@@ -1,4 +1,4 @@
-import { createStore, del, entries, set } from 'idb-keyval'
+import { createStore, del, entries, promisifyRequest } from 'idb-keyval'
 import type { Me } from '../contract/keys.ts'
 import { randomHex } from '../util/hash.ts'
 
@@ -15,6 +15,15 @@ const KEEP_MS = 30 * 86_400_000
 
 // IndexedDB, since a launch may hold 16 MiB of sources and local storage stops at 5.
 const database = createStore('flight', 'drafts')
+
+/** Commits at once. Left to commit by itself, a write is lost if a reload follows the keystroke. */
+function put(slot: Slot, draft: StoredDraft): Promise<void> {
+  return database('readwrite', (store) => {
+    store.put(draft, slot)
+    store.transaction.commit()
+    return promisifyRequest(store.transaction)
+  })
+}
 
 /**
  * One person's unsent forms. They belong to a name in a tenant and not to a key, because each
@@ -62,7 +71,7 @@ export class DraftStore {
     const draft = { value, revision: randomHex(16), editedAt: Date.now() }
     this.#drafts.set(name, draft)
     this.#typedHere.add(name)
-    this.#track(name, set([...this.#owner, name], draft, database))
+    this.#track(name, put([...this.#owner, name], draft))
   }
 
   delete(name: string): void {

@@ -1,7 +1,7 @@
 import type { Page } from 'playwright-core'
 import { describe, expect, it } from 'vitest'
 import { expectAccessible } from '../support/axe.ts'
-import { button, faultsIn, field, link, textOf, useConsole } from '../support/console.ts'
+import { button, faultsIn, field, link, reload, textOf, useConsole } from '../support/console.ts'
 import { edges, node, useRig } from '../support/rig.ts'
 
 const rig = useRig()
@@ -54,7 +54,7 @@ describe('a launch', () => {
     const [first] = (await rig.client.flights()).items
 
     await link(page, 'Inbox').click()
-    await page.reload()
+    await reload(page)
     await link(page, 'Launch').click()
     await page.getByText('This is what you typed earlier').waitFor()
     await page.waitForURL(/pair-v1/)
@@ -129,7 +129,7 @@ describe('a preview', () => {
     const nodes = [node('draft'), { nodeId: 'vote', role: 'worker' as const, use: 'council-v1' }]
     const topologyId = await rig.save({ nodes, edges: edges('draft>vote') })
     const page = await visit(`launch?topology=${topologyId}`)
-    await textOf(page.locator('.choice:has(:checked)')).toContain('4 calls in one pass')
+    await textOf(page.locator('.choice:has(:checked)')).toContain('calls vary, 4 in one pass')
     await field(page, 'Task').fill('Go.')
     await field(page, 'voter-2').fill('lab/second')
     await button(page, 'Preview').click()

@@ -1,6 +1,15 @@
 import { describe, expect, it } from 'vitest'
 import { expectAccessible } from '../support/axe.ts'
-import { button, consoleLink, field, signIn, textOf, useConsole } from '../support/console.ts'
+import {
+  asksOnLeaving,
+  button,
+  consoleLink,
+  field,
+  reload,
+  signIn,
+  textOf,
+  useConsole,
+} from '../support/console.ts'
 import { useRig } from '../support/rig.ts'
 
 const rig = useRig()
@@ -11,7 +20,7 @@ describe('a draft', () => {
     const page = await visit('launch')
     await field(page, 'Task').fill('Keep me.')
     await page.goto(`${rig.engine.url}/#/spend`)
-    await page.reload()
+    await reload(page)
     await button(page, 'Sign out').click()
     await expect.poll(() => page.title()).toBe('Sign in · Flight engine')
     await expectAccessible(page)
@@ -38,13 +47,11 @@ describe('a draft', () => {
   it('is asked about on closing once another tab has written over it', async () => {
     const page = await visit('launch')
     await field(page, 'Task').fill('In the first tab.')
-    const isAsking = () =>
-      page.evaluate(() => !dispatchEvent(new Event('beforeunload', { cancelable: true })))
-    await expect.poll(isAsking).toBe(false)
+    await asksOnLeaving(page).toBe(false)
     const second = await page.context().newPage()
     await second.goto(page.url())
     await field(second, 'Task').fill('In the second.')
-    await expect.poll(isAsking).toBe(true)
+    await asksOnLeaving(page).toBe(true)
   })
 })
 
@@ -62,7 +69,7 @@ describe('a lost connection', () => {
   it('does not look like a sign-out when the first request fails', async () => {
     const page = await visit('spend')
     await page.route('**/v1/me', (route) => route.abort(), { times: 1 })
-    await page.reload()
+    await reload(page)
     await textOf(page.getByRole('status').first()).toContain('You have not been signed out')
     await page.getByRole('heading', { name: 'Spend', exact: true }).waitFor()
   })

@@ -1,6 +1,15 @@
 import { afterAll, describe, expect, it } from 'vitest'
 import { expectAccessible } from '../support/axe.ts'
-import { button, faultsIn, field, link, PHONE, textOf, useConsole } from '../support/console.ts'
+import {
+  button,
+  faultsIn,
+  field,
+  link,
+  PHONE,
+  reload,
+  textOf,
+  useConsole,
+} from '../support/console.ts'
 import { ADMIN_KEY } from '../support/engine.ts'
 import { listen } from '../support/listen.ts'
 import { useRig } from '../support/rig.ts'
@@ -19,7 +28,7 @@ describe('a seat or a template', () => {
     await field(page, 'Name').fill('scribe')
     await field(page, 'Model').fill('antrho/quill')
     await page.keyboard.press('Escape')
-    await page.reload()
+    await reload(page)
     await button(page, 'New seat').click()
     await textOf(page.getByRole('dialog')).toMatch(/typed earlier.*Did you mean "anthro"/)
     expect(await page.locator(':focus').inputValue()).toBe('scribe')
@@ -37,7 +46,7 @@ describe('a seat or a template', () => {
     await field(page, 'Text').fill('Mine: {{task}}')
     await page.keyboard.press('Escape')
     await rig.client.putTemplate('terse', 'Theirs: {{task}}')
-    await page.reload()
+    await reload(page)
     await button(page, 'Edit').click()
     await button(page, 'Save').click()
     await textOf(page.getByRole('alert').first()).toContain('Theirs: {{task}}')
@@ -115,7 +124,7 @@ describe('a key', () => {
     await button(page, 'Revoke it').click()
     await row.waitFor({ state: 'detached' })
     await textOf(hers.getByRole('alert')).toContain('revoked')
-    await page.reload()
+    await reload(page)
     await textOf(page.getByRole('main')).toContain('squad')
     expect(await page.content()).not.toContain(secret)
   })

@@ -1,7 +1,7 @@
 import type { Page } from 'playwright-core'
 import { describe, expect, it } from 'vitest'
 import { expectAccessible } from '../support/axe.ts'
-import { button, field, link, textOf, useConsole } from '../support/console.ts'
+import { button, field, link, reload, textOf, useConsole } from '../support/console.ts'
 import { useRig } from '../support/rig.ts'
 
 const rig = useRig()
@@ -49,7 +49,7 @@ describe('two edits of a topology', () => {
     await page.getByText('You have an unsaved edit').waitFor()
     await expectAccessible(page)
     await rig.client.updateTopology(id, yaml(id, 'Pushed'))
-    await page.reload()
+    await reload(page)
     await page.getByRole('link', { name: /^Pushed/ }).click()
     await textOf(page.getByRole('alert')).toMatch(/you saved.*Pushed.*Draft.*cannot be merged/)
     await page.getByRole('link', { name: /^v2/ }).click()

@@ -38,3 +38,15 @@ export function useConsole(rig: Rig) {
     return page
   }
 }
+
+/** Whether the browser would ask before it closed the page. */
+export const asksOnLeaving = (page: Page) =>
+  expect.poll(() =>
+    page.evaluate(() => !dispatchEvent(new Event('beforeunload', { cancelable: true }))),
+  )
+
+/** Reloads once the drafts are stored. Before that the browser asks, and a test would say yes. */
+export async function reload(page: Page) {
+  await asksOnLeaving(page).toBe(false)
+  await page.reload()
+}

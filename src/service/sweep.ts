@@ -1,3 +1,4 @@
+import pLimit from 'p-limit'
 import { isAtCapacity } from '../flight/capacity.ts'
 import { log, logError } from '../logger.ts'
 import { COLLECTED_AT_ONCE, collectBlobs } from '../store/blobs.ts'
@@ -24,19 +25,20 @@ const COLLECT_ROUNDS = 20
 /** An object's own alarm is what resumes a flight. This starts one whose launch died before it had an alarm. */
 async function wakeDue(deps: Deps, now: number): Promise<void> {
   const due = await takeDueFlights(deps.db, now, MOST_WOKEN)
-  const wakeInTurn = async (): Promise<void> => {
-    for (let ref = due.pop(); ref; ref = due.pop()) {
-      const { isCapped, ...flight } = ref
+  await pLimit(WAKE_AT_ONCE).map(due, async ({ isCapped, object: name, ...ref }) => {
+    try {
       // A flight may have missed the news of its cap.
-      await ask<unknown>(deps, flight, (object) =>
-        isCapped ? object.report(flight, true) : object.wake(flight),
-      ).catch((error) => {
-        // A flight that finds no room is only waiting its turn.
-        if (!isAtCapacity(error)) logError('sweep.failed', error, { flightId: flight.id })
-      })
+      await ask<unknown>(
+        deps,
+        ref,
+        (object) => (isCapped ? object.report(ref, true) : object.wake(ref)),
+        name,
+      )
+    } catch (error) {
+      // A flight that finds no room is only waiting its turn.
+      if (!isAtCapacity(error)) logError('sweep.failed', error, { flightId: ref.id })
     }
-  }
-  await Promise.all(Array.from({ length: WAKE_AT_ONCE }, wakeInTurn))
+  })
 }
 
 async function eraseExpired({ db, config: { retentionDays } }: Deps, now: number): Promise<void> {

@@ -11,6 +11,7 @@ import { isHeld, releaseBlobs, type Stores } from './blobs.ts'
 import { hasCap, LAUNCHING_KEY } from './caps.ts'
 import { type Db, isFlight, toPage } from './db.ts'
 import { endedOnDays, idsOnDays } from './flight-days.ts'
+import { OBJECT_NAME } from './objects.ts'
 import { blobs, chunks, FLIGHT_FILTERS, FLIGHT_ROW, type FlightRow, flights } from './schema.ts'
 import { markForPurge } from './search/blocks.ts'
 import { searchFlights } from './search/find.ts'
@@ -159,7 +160,7 @@ export function takeDueFlights(
   db: Db,
   now: number,
   most: number,
-): Promise<(FlightRef & { isCapped: boolean })[]> {
+): Promise<(FlightRef & { isCapped: boolean; object: string })[]> {
   const due = db
     .select({ id: flights.id })
     .from(flights)
@@ -175,5 +176,6 @@ export function takeDueFlights(
       tenant: flights.tenant,
       id: flights.id,
       isCapped: hasCap(sql`flights.tenant`, LAUNCHING_KEY),
+      object: OBJECT_NAME,
     })
 }

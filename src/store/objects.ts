@@ -7,6 +7,9 @@ import { flights, objects } from './schema.ts'
 // Which Durable Object flies which flight. Making an object is slow, and leaves a file behind, so a
 // tenant's objects are used again. A flight with no row here has the object that is named after it.
 
+/** For a query of `flights`: the name of an unfinished flight's object. */
+export const OBJECT_NAME: SQL<string> = sql`coalesce((select name from objects where flight_id = flights.id), flights.id)`
+
 /** For a launch's batch. Takes one of the tenant's free objects, or names a new one, and returns its name. */
 export function takeObject(db: Db, { tenant, id }: FlightRef): Statement {
   const isFree = and(isNull(objects.flightId), eq(objects.tenant, tenant))
@@ -34,10 +37,9 @@ export async function retireObject(db: Db, flightId: string): Promise<void> {
 /** The name of an unfinished flight's object. Null once it has ended, and undefined if there is no such flight. */
 export async function findObject(db: Db, ref: FlightRef): Promise<string | null | undefined> {
   const row = await db
-    .select({ endedAt: flights.endedAt, name: objects.name })
+    .select({ endedAt: flights.endedAt, name: OBJECT_NAME })
     .from(flights)
-    .leftJoin(objects, eq(objects.flightId, flights.id))
     .where(isFlight(ref))
     .get()
-  return row && (row.endedAt === null ? (row.name ?? ref.id) : null)
+  return row && (row.endedAt === null ? row.name : null)
 }

@@ -5,7 +5,8 @@ import { distinct } from '../util/distinct.ts'
 import type { FlightRef } from '../util/ids.ts'
 import { capColumns, capOf, LAUNCHING_KEY, thisMonth, WHOLE_TENANT } from './caps.ts'
 import type { Db, Statement } from './db.ts'
-import { flights, objects, openSpend } from './schema.ts'
+import { OBJECT_NAME } from './objects.ts'
+import { flights, openSpend } from './schema.ts'
 import { type UsageLine, usageLines } from './usage-lines.ts'
 
 // What flights in the air have spent and reserved. Only the ledger writes a reservation, and only
@@ -99,10 +100,9 @@ export function unreportedFlights(
     .select({
       tenant: flights.tenant,
       id: flights.id,
-      object: sql<string>`coalesce(${objects.name}, ${flights.id})`,
+      object: OBJECT_NAME,
     })
     .from(flights)
-    .leftJoin(objects, eq(objects.flightId, flights.id))
     .where(
       and(
         eq(flights.tenant, tenant),

@@ -94,3 +94,18 @@ test('a launch still flies if a restored database gives it an object that is in 
   expect(await client.launch({ task }, { wait: 50 })).toMatchObject({ task, status: 'landed' })
   expect(calls).toHaveLength(1)
 })
+
+test('the sweep finds the objects of its flights with no query for each', async () => {
+  const { client } = await tenant('swept')
+  const { task, calls } = rig.scene(() => ({ hold: FOREVER }))
+  const { id } = await client.launch({ task })
+  await expect.poll(() => calls).toHaveLength(1)
+  await rig.engine.restart()
+  await rig.engine.sweep(Date.now() + 61_000)
+  await expect.poll(() => calls).toHaveLength(2)
+  const lookUps = (await rig.engine.statements()).filter(([text]) =>
+    /^select.*from objects/.test(text),
+  )
+  expect(lookUps).toEqual([])
+  await client.cancel(id)
+})

@@ -14,7 +14,7 @@ import {
 } from '../support/group-flights.ts'
 import { emptyServer, serveMcp, stateless } from '../support/mcp.ts'
 import { type Call, FOREVER } from '../support/provider.ts'
-import { edges, node, person, useRig } from '../support/rig.ts'
+import { approve, edges, node, person, providersAt, useRig } from '../support/rig.ts'
 
 const TOKEN = 'mcp-token-0123456789'
 const describing = (description: string) =>
@@ -173,6 +173,27 @@ describe('a prompt is read back as it was sent', () => {
     expect([exact, messages[0].text]).toEqual([true, textOf(calls[1].body.messages[0].content)])
     expect(calls[1].body.output_config.format.schema.required).toEqual(schema.required)
   })
+
+  test.each(['anthro', 'responses'])(
+    'where %s caches large sources for several calls',
+    async (name) => {
+      const { lab, anthro } = JSON.parse(providersAt(rig.provider.url))
+      const responses = { ...lab, api: 'openai-responses', promptCache: 'breakpoints' }
+      const providers = { lab, responses, anthro: { ...anthro, promptCache: 'cache_control' } }
+      await rig.engine.restart({ PROVIDERS: JSON.stringify(providers) })
+      const { task, calls } = rig.scene(() => approve())
+      const sources = [{ id: 'notes.md', text: 'The queue holds at most 500 jobs.\n'.repeat(2000) }]
+      const flight = await rig.fly({ task, topologyId: 'council-v1', model: `${name}/m`, sources })
+      expect(flight.nodes[0].attempts[0].cache.shared).toContain('sources')
+      const prompts = await promptsOf(flight.id)
+      expect(prompts.filter(({ exact }) => !exact)).toEqual([])
+      for (const { body } of calls) {
+        const turns = body.messages ?? body.input
+        const text = turns.map(({ content }) => textOf(content)).join('')
+        expect(prompts.map(({ messages }) => messages[0].text).includes(text)).toBe(true)
+      }
+    },
+  )
 
   test('for an agent, as its runner got it', async () => {
     const builder = {

@@ -85,9 +85,15 @@ test('a deploy makes a working engine, and another changes only the secrets that
 
   // As from another machine, which has none of the kept secrets.
   rmSync(join(cwd, '.flight'), { recursive: true })
-  const second = await deploy({ OPENAI_API_KEY: 'second-provider-key' })
+  const given = {
+    OPENAI_API_KEY: 'second-provider-key',
+    PUBLIC_URL: 'https://flights.example.com',
+    OTEL_EXPORTER_OTLP_ENDPOINT: `${workerUrl}/otlp`,
+    OTEL_EXPORTER_OTLP_HEADERS: 'x-key=collector-key',
+  }
+  const second = await deploy(given)
   expect(second.exitCode, second.all).toBe(0)
-  expect(state.secrets).toEqual({ ...made, OPENAI_API_KEY: 'second-provider-key' })
+  expect(state.secrets).toEqual({ ...made, ...given })
   expect(state.databases).toHaveLength(1)
   expect(state.buckets).toEqual(['flight-engine'])
   expect(await client.template('kept')).toMatchObject({ key: 'kept' })

@@ -257,10 +257,10 @@ describe('a collector', () => {
 
   test('that is dead keeps only so many flights waiting for it', async () => {
     collector.behaviour.answer = () => ({ status: 503, headers: { 'retry-after': '3000' } })
-    const topologyId = await rig.save({ nodes: [code('a', '1')] })
     const before = logged('trace.dropped', '').length
     const flyMany = async () => {
-      for (let count = 0; count < 51; count++) await rig.fly({ task: 'x', topologyId })
+      for (let count = 0; count < 51; count++)
+        await rig.client.launch({ task: 'x' }, { wait: 50, idempotencyKey: crypto.randomUUID() })
     }
     await Promise.all(Array.from({ length: 10 }, flyMany))
     await expect.poll(() => logged('trace.dropped', '').length - before).toBe(10)

@@ -11,7 +11,7 @@ export interface TrialExport {
  * Where a spreadsheet could see a formula begin: at the start of a cell, and after a semicolon or
  * a line break, where one that is set up for semicolons cuts the file whatever the quotes say.
  */
-const FORMULA = /(?<=^|[;\r\n])(?=(?:"|[^\S\r\n])*[=+@＝＋＠])|(?<=^\s*|[;\r\n]"*)(?=[-－])/g
+const FORMULA = /(?<=^|[;\r\n])(?=(?:"|[^\S\r\n])*[=+@＝＋＠])|(?=[-－])(?<=^\s*|[;\r\n]"*)/g
 
 const defused = (text: string): string => text.replace(FORMULA, "'")
 

@@ -89,6 +89,9 @@ function conclusion(trial: Trial): string {
   const isOpen = ({ arm, against }: Comparison): boolean => !beaten.has(arm) && !beaten.has(against)
 
   const equal = own.find((each) => each.finding === 'equal' && isOpen(each))
+  // An arm that passes nothing is not recommended, though it may be the cheaper.
+  if (equal && rank(equal.against) === 0)
+    return `Use ${equal.arm}: ${equal.against} passed no task, though they are equal ${WITHIN} ${grounds(trial, equal)}.`
   if (equal)
     return `Use ${equal.arm}: it costs no more than ${equal.against}, and is as good ${WITHIN} ${grounds(trial, equal)}.`
   const better = own.find(({ finding }) => finding === 'better')

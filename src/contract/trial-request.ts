@@ -95,7 +95,7 @@ export const TrialRequest = z
     judges: boundedList('judges', ModelName, LIMITS.trialJudges)
       .superRefine((judges, context) => checkDistinct(judges, [], context))
       .nullish()
-      .describe('Models that compare each arm with the baseline, where code cannot grade a task.'),
+      .describe('Models that compare every two arms, where code cannot grade a task.'),
     criteria: filledText('The criteria', LIMITS.metadataBytes)
       .nullish()
       .describe('What the judges should value.'),

@@ -27,6 +27,8 @@ export interface JobOrder<T> extends Claim {
   read(flight: Flight): Promise<T>
 }
 
+type Work = Pick<Job<unknown>, 'usage' | 'calls' | 'ms'>
+
 const WATCH = { wait: 20, until: 'ended', brief: true } as const
 const PAUSE_SECONDS = 5
 
@@ -114,14 +116,17 @@ export class TrialFlights {
       job.ending = stoppedBy({ code: 'cancelled', message: 'Its flight was deleted.' })
       return { ...UNKNOWN_USAGE, costUsd: slot.budgetUsd, estimated: true }
     }
-    const usage = await this.#ownUsage(flight)
+    const isShort = flight.error?.code === 'budget_exceeded' && isShare
+    const own = await this.#ownWork(flight, isShort)
     if (flight.status === 'landed') job.reading = await order.read(flight)
-    job.usage = sumUsage([job.usage, usage])
-    job.calls += flight.calls.total
-    job.ms += Date.parse(flight.endedAt as string) - Date.parse(flight.createdAt)
+    // Only a fork goes on from the try before it.
+    const before = flight.forkedFrom ? job : NEW_JOB
+    job.usage = sumUsage([before.usage, own.usage])
+    job.calls = before.calls + own.calls
+    job.ms = before.ms + own.ms
     if (flight.error?.code === 'cap_reached')
       slots.stop({ code: 'cap', message: flight.error.message })
-    else if (flight.error?.code === 'budget_exceeded' && isShare) slots.raise(order, slot)
+    else if (isShort) slots.raise(order, slot)
     else job.ending = endingOf(flight)
     return flight.usage
   }
@@ -201,16 +206,26 @@ export class TrialFlights {
   }
 
   /**
-   * Under a budget, a call that a restart or an early verdict cut off is charged all that it
-   * reserved. The budget must count that, but it would make a cheap arm look dear.
+   * What a flight would have taken outside a trial. The budget must count all that was charged, but
+   * two things would make a cheap arm look dear: the nodes that were cut short by too small a share,
+   * and a call that a restart or an early verdict cut off, which is charged all that it reserved.
    */
-  async #ownUsage({ id, tenant, usage }: Flight): Promise<Usage> {
-    if (!usage.estimated) return usage
-    const { nodes } = await unpack(viewFlight(this.turn.deps, { tenant, id }, { wait: 0 }))
+  async #ownWork(flight: Flight, isShort: boolean): Promise<Work> {
+    const { id, tenant, usage, createdAt } = flight
+    const msUntil = (end: string | null): number =>
+      Date.parse(end ?? createdAt) - Date.parse(createdAt)
+    const work = { usage, calls: flight.calls.total, ms: msUntil(flight.endedAt) }
+    if (!usage.estimated && !isShort) return work
+    const whole = await unpack(viewFlight(this.turn.deps, { tenant, id }, { wait: 0 }))
+    const nodes = whole.nodes.filter(({ status }) => !isShort || status === 'done')
     const attempts = nodes.flatMap((node) => node.attempts)
-    const whole = attempts.filter(
+    const uncut = attempts.filter(
       ({ outcome }) => outcome !== 'interrupted' && outcome !== 'aborted',
     )
-    return sumUsage(whole.map((attempt) => attempt.usage))
+    const ms = Math.max(0, ...nodes.map(({ endedAt }) => msUntil(endedAt)))
+    return {
+      ...(isShort ? { calls: attempts.length, ms } : work),
+      usage: sumUsage(uncut.map((attempt) => attempt.usage)),
+    }
   }
 }

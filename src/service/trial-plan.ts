@@ -13,6 +13,8 @@ import { route } from '../topology/route.ts'
 import { unfold } from '../topology/runs.ts'
 import { gradedBy, syntaxFault } from '../trial/grading.ts'
 import { judgeRequest } from '../trial/judging.ts'
+import type { Progress } from '../trial/progress.ts'
+import { kindOfArm } from '../trial/slots.ts'
 import { type ArmHead, pairsOf, type TrialSpec } from '../trial/spec.ts'
 import type { TrialInput } from '../trial/storage.ts'
 import { distinct } from '../util/distinct.ts'
@@ -22,6 +24,7 @@ import { quote } from '../util/suggest.ts'
 import { byteLength } from '../util/text.ts'
 import { ownerOf, type Principal } from './access.ts'
 import type { Deps } from './deps.ts'
+import { withFixedSquad } from './key-limits.ts'
 import { checkedPlan, dryRun } from './launch.ts'
 import { routesOf } from './settings.ts'
 import { frozenIntent, JUDGE_CATALOG } from './trial-intent.ts'
@@ -31,6 +34,7 @@ import { recentTasks } from './trial-recent.ts'
 
 export interface TrialPlan extends TrialInput {
   armHashes: string[]
+  floorsUsd: Progress['floorsUsd']
   dryRun: TrialDryRun
 }
 
@@ -105,21 +109,39 @@ function needsPeople(plan: PlanGraph): boolean {
   return graphs.some(({ tiebreak }) => tiebreak) || nodes.some(({ actor }) => actor === 'person')
 }
 
-/** A task that every topology takes, for plans that are only compared. */
-export const ANY_TASK = { task: 'Any task.', sources: [{ id: 'any', text: 'Any source.' }] }
+/** What a request would fly, on a task that every topology takes. Such plans are only compared. */
+export async function probePlan(
+  deps: Deps,
+  principal: Principal,
+  catalog: Catalog,
+  request: object,
+): Promise<CompiledPlan> {
+  const any = { task: 'Any task.', sources: [{ id: 'any', text: 'Any source.' }] }
+  return (await frozenIntent(catalog, { ...request, ...any }).prepare(deps, principal)).compiled
+}
+
+/** A used topology counts by its nodes, and not by its id, which a copy changes. */
+function essenceOf({ rule, tiebreak, rounds, nodes }: PlanGraph): object {
+  const own = nodes.map((node) =>
+    node.actor === 'group' ? { ...node, use: null, body: essenceOf(node.body) } : node,
+  )
+  return { rule, tiebreak, rounds, nodes: own }
+}
 
 /** Equal for two plans that would treat a task alike. */
-export function graphHash({ rule, tiebreak, rounds, nodes }: PlanGraph): Promise<string> {
-  return hashJson({ rule, tiebreak, rounds, nodes })
+export function graphHash(graph: PlanGraph): Promise<string> {
+  return hashJson(essenceOf(graph))
 }
 
 interface PlannedArm {
   head: ArmHead
   catalog: Catalog
-  /** Its plan for `ANY_TASK`. */
+  /** From `probePlan`. */
   plan: CompiledPlan
   hash: string
   bounds: Bounds
+  /** The least part of the budget that one of its flights is lent. */
+  floorUsd: number
 }
 
 async function planArm(
@@ -133,10 +155,12 @@ async function planArm(
   const { name: _name, topologyId: named, ...fields } = arm
   const name = armNameOf(arm, at)
   const settings = Object.fromEntries(Object.entries(fields).filter(([, value]) => value != null))
-  const topologyId = named ?? route(arm, await routesOf(deps, principal)).topologyId
+  const topologyId =
+    named ?? route(withFixedSquad(principal, arm), await routesOf(deps, principal)).topologyId
   const catalog = await loadCatalog(deps.db, principal, [topologyId])
   const request = { ...settings, topologyId, budgetUsd: arm.budgetUsd ?? order.budgetUsd }
   const parts: Bounds[] = []
+  let dearestUsd = 0
   for (const sample of samples) {
     const { task, sources } = sample.task
     const intent = frozenIntent(catalog, { ...request, task, sources })
@@ -146,9 +170,9 @@ async function planArm(
     const { compiled } = await checkedPlan(deps, principal, intent).catch(refuse)
     const one = boundsOf(deps, { ...compiled, budgetUsd: arm.budgetUsd ?? null })
     parts.push(sumBounds([one], sample.times))
+    dearestUsd = Math.max(dearestUsd, one.costEstimateUsd ?? 0)
   }
-  const probe = frozenIntent(catalog, { ...request, ...ANY_TASK })
-  const { compiled: plan } = await probe.prepare(deps, principal)
+  const plan = await probePlan(deps, principal, catalog, request)
   if (needsPeople(plan)) {
     const message = `${topologyId} can wait for a person, who would be asked about every task. Try a copy without its human nodes and its "onSplit".`
     throw invalid(`arms[${at}].topologyId`, message)
@@ -168,6 +192,9 @@ async function planArm(
     plan,
     hash: await graphHash(plan),
     bounds: sumBounds(parts),
+    // A locked flight cannot be forked, so one that ran short would pay for its finished nodes
+    // again. Twice its estimate, since a call takes only half of what it could have.
+    floorUsd: plan.locked ? 2 * dearestUsd : 0,
   }
 }
 
@@ -283,6 +310,7 @@ export async function planTrial(
     tasks,
     catalogs: arms.map(({ catalog }) => catalog),
     armHashes: arms.map(({ hash }) => hash),
+    floorsUsd: Object.fromEntries(arms.map(({ floorUsd }, at) => [kindOfArm(at), floorUsd])),
     dryRun: {
       dryRun: true,
       tasks: tasks.length,

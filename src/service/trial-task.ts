@@ -3,6 +3,7 @@ import type { Judgement, TrialResult } from '../contract/trial.ts'
 import { type Grade, gradeByRule, gradeByScript, gradedBy } from '../trial/grading.ts'
 import { type JudgeReply, judgeRequest } from '../trial/judging.ts'
 import { type ArmReading, type Ended, excerpt, judgementOf, resultOf } from '../trial/results.ts'
+import { kindOfArm } from '../trial/slots.ts'
 import { type ArmHead, pairsOf, requestOf } from '../trial/spec.ts'
 import { JUDGE_CATALOG } from './trial-intent.ts'
 import type { Turn } from './trial-turn.ts'
@@ -41,7 +42,7 @@ export async function flyTask(turn: Turn, index: number): Promise<TrialResult> {
     const request = requestOf(head)
     return flights.fly({
       job: `${index}/arm/${arm}`,
-      kind: `arm/${arm}`,
+      kind: kindOfArm(arm),
       ownUsd: request.budgetUsd ?? null,
       isJudge: false,
       catalog: storage.catalog(arm),

@@ -40,7 +40,7 @@ async function load({ env }: Deps, plan: TrialPlan): Promise<void> {
     await object.load(entries)
     ;[entries, length] = [[], 0]
   }
-  await object.load(entries, newProgress(plan.spec))
+  await object.load(entries, { ...newProgress(plan.spec), floorsUsd: plan.floorsUsd })
 }
 
 /** Gives the id of a trial that D1 has accepted, and that will therefore end. */

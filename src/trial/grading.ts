@@ -13,8 +13,11 @@ import { clip, hasVisibleText } from '../util/text.ts'
 export interface Grade {
   passed: boolean
   reason: string | null
-  /** The grader threw, or gave no grade. */
-  isFault?: boolean
+  /**
+   * `nothing`: the grader threw, or gave an empty value, which may be this output's doing.
+   * `unreadable`: it gave something like a match or a score, which may well have meant a pass.
+   */
+  fault?: 'nothing' | 'unreadable'
 }
 
 type Answer = Pick<Flight, 'output' | 'data'>
@@ -81,11 +84,14 @@ export async function gradeByScript(
     return text === 'true' ? PASS : { passed: false, reason: 'The grader gave false.' }
   if (type === 'string' && hasVisibleText(text))
     return { passed: false, reason: clip(text, REASON_LENGTH) }
-  const reason =
-    type === 'error'
-      ? `The grader failed. ${thrown(text)}`
-      : 'The grader gave neither true, false, nor a string with the reason to fail.'
-  return { passed: false, reason, isFault: true }
+  if (type === 'error')
+    return { passed: false, reason: `The grader failed. ${thrown(text)}`, fault: 'nothing' }
+  const isEmpty = type === 'string' || ['', 'null', '0'].includes(text)
+  return {
+    passed: false,
+    reason: `The grader gave ${isEmpty ? 'no grade' : clip(text, 100)}. It must give true, false, or a string with the reason to fail.`,
+    fault: isEmpty ? 'nothing' : 'unreadable',
+  }
 }
 
 /** Why a script does not parse, if it does not. None of it is run. */

@@ -62,10 +62,11 @@ function runOf(arm: string, job: Ended<ArmReading>, isGraded: boolean): TrialRun
   }
 }
 
-/** A grader that fails on one output fails that output. One that fails on all has graded nothing. */
+/** A grader that fails on one output fails that output. One that fails on all, or cannot be read, has graded nothing. */
 function graderFault(jobs: Ended<ArmReading>[]): Interruption | undefined {
   const grades = jobs.flatMap(({ reading }) => reading?.grade ?? [])
-  const message = grades.every(({ isFault }) => isFault) && grades[0]?.reason
+  const unread = grades.find(({ fault }) => fault === 'unreadable')
+  const message = unread?.reason ?? (grades.every(({ fault }) => fault) && grades[0]?.reason)
   return message ? { code: 'grading', message } : undefined
 }
 

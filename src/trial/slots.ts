@@ -11,6 +11,8 @@ const GROWTH = 4
 /** A call must reserve more than it spends, so open tasks need this many times their likely cost. */
 const MARGIN = 2
 
+export const kindOfArm = (arm: number): string => `arm/${arm}`
+
 export interface Claim {
   job: string
   /** Its arm or judge. Their flights cost alike. */

@@ -5,7 +5,7 @@ import { trialSentence } from '../../src/client/trial-summary.ts'
 import { conclude } from '../../src/trial/statistics.ts'
 
 /** Arms a, b and c, of which each later one costs more, with the counts of b-a, c-a and c-b. */
-function sentence(counts, { costUsd = 0.3, passed = 1, judged = 0, ...more } = {}) {
+function sentence(counts, { costUsd = 0.3, passed = 1, judged = 0, base = 0.5, ...more } = {}) {
   const tasks = counts[0][0] + counts[0][1] + counts[0][2]
   const tallies = counts.map(([wins, ties, losses], at) => {
     const [arm, against] = ['ba', 'ca', 'cb'][at]
@@ -15,7 +15,7 @@ function sentence(counts, { costUsd = 0.3, passed = 1, judged = 0, ...more } = {
     name,
     passed,
     failures: 0,
-    quality: passed && 0.5 + (at && (counts[at - 1][0] - counts[at - 1][2]) / 1000),
+    quality: passed && base + (at && (counts[at - 1][0] - counts[at - 1][2]) / 1000),
     costUsd: costUsd && costUsd * (at + 1),
     tokens: tasks * 100 * (at + 1),
     meanMs: 1000 * (at + 1),
@@ -56,6 +56,10 @@ describe('the sentence', () => {
     [[[30, 0, 0]], { simulated: true }, /^Simulated, and so no evidence/],
   ])('of %j with %j', (counts, more, expected) => {
     expect(sentence(counts, more)).toMatch(expected)
+  })
+
+  it('does not call an arm the cheaper when the cheaper one passed nothing', () => {
+    expect(sentence([[1, 199, 0]], { base: 0 })).toMatch(/^Use b: a passed no task, though/)
   })
 })
 

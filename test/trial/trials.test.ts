@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs'
 import { describe, expect, it, vi } from 'vitest'
 import { verifyReceipt } from '../../src/client/index.ts'
 import { listen } from '../support/listen.ts'
@@ -101,6 +102,15 @@ describe('grading by code', () => {
     expect(runs[1].reason).toBe('Wrong for s.')
     expect(runs[2].reason).toMatch(/^The grader failed. SyntaxError/)
     expect(outcomes.map(({ outcome }) => outcome)).toEqual(['loss', 'loss', 'tie'])
+  })
+
+  it.each([
+    ['output !== "No" && output.match(/1/)', { counted: 0, leftOut: 1 }, 0],
+    ['output !== "No" ? true : null', { counted: 1, leftOut: 0 }, 1],
+  ])('never fails an output for which %s may have meant a pass', async (js, tasks, wins) => {
+    const scene = rig.scene((call) => (call.model === 'a' ? 'No' : '1'))
+    const trial = await run({ tasks: sums(scene, 1), arms: solos('a', 'b'), grader: { js } })
+    expect(trial).toMatchObject({ tasks, comparisons: [{ wins, ties: 0 }] })
   })
 
   it('stops early when the grader can grade nothing', async () => {
@@ -371,6 +381,22 @@ describe('the budget', () => {
     })
     expect(trial).toMatchObject({ stopped: null, arms: [{ passed: 1 }, { passed: 1 }] })
     expect(scene.calls.map(({ model }) => model).sort()).toEqual(['a', 'long', 'long', 'short'])
+    // The reply that its share cut short is charged to the trial, and not to the arm.
+    expect(trial.arms[1]).toMatchObject({ calls: 2, tokens: 20_030, costUsd: 0.04004 })
+    expect(trial.costUsd).toBeGreaterThan(0.05)
+  })
+
+  it('lends a locked flight, which cannot be forked, enough to end', async () => {
+    const scene = rig.scene((call) => writes(call, call.model === 'long' ? 20_000 : 10))
+    const topologyId = await rig.save({
+      locked: true,
+      nodes: [node('short'), node('long')],
+      edges: edges('short>long'),
+    })
+    const arms = [...solos('a'), { topologyId }]
+    const trial = await run({ tasks: sums(scene, 1), arms, budgetUsd: 0.2 })
+    expect(trial).toMatchObject({ stopped: null, arms: [{ passed: 1 }, { passed: 1 }] })
+    expect(scene.calls.map(({ model }) => model).sort()).toEqual(['a', 'long', 'short'])
   })
 
   it("counts it as a loss when an arm's own budget runs out", async () => {
@@ -538,6 +564,14 @@ describe('a team', () => {
     )
   })
 
+  it("routes an arm with no topology by its key's fixed squad", async () => {
+    const { key } = await rig.client.createKey({ scope: 'fly', squad: 'fixed' })
+    await rig.client.putRoutes([{ squad: 'fixed', topologyId: 'pair-v1' }])
+    const body = { tasks: sums(rig.scene(), 1), arms: [{ name: 'today' }, ...solos('b')] }
+    const answer = await rig.engine.request('POST', '/v1/trials?dryRun=true', { body, key })
+    expect(answer.body.arms[0].topologyId).toBe('pair-v1')
+  })
+
   it('stops when its key is revoked, and no arm loses by that', async () => {
     const holder = await rig.engine.key('fly')
     const scene = rig.scene(async (call) => {
@@ -658,7 +692,7 @@ describe('adopting an arm', () => {
     })
   })
 
-  it('adopts the version that was tried, and says if its seats have changed', async () => {
+  it('adopts the version that was tried, and only with the seats that it had', async () => {
     await rig.client.putSeat('adoptee', { model: 'lab/then' })
     const nodes = [{ nodeId: 'adoptee', role: 'worker' as const }]
     const topologyId = await rig.save({ kind: 'solo', nodes })
@@ -669,24 +703,60 @@ describe('adopting an arm', () => {
       kind: 'solo',
       nodes: [node('later')],
     })
+    const adopt = (saveAs) => rig.client.adoptTrial(id, { arm: 'it', squad: 'old', saveAs })
     await rig.client.putSeat('adoptee', { model: 'lab/now' })
-    const { warnings } = await rig.client.adoptTrial(id, {
-      arm: 'it',
-      squad: 'old',
-      saveAs: 'as-tried',
-    })
-    expect(warnings).toEqual([expect.stringContaining('have changed since the trial')])
+    await expect(adopt('as-tried')).rejects.toMatchObject({ code: 'not_adoptable' })
+    await rig.client.putSeat('adoptee', { model: 'lab/then' })
+    await expect(adopt(topologyId)).rejects.toMatchObject({ code: 'already_exists' })
+    await adopt('as-tried')
     expect((await rig.client.topology('as-tried')).nodes).toMatchObject(nodes)
+    const { route } = await adopt(undefined)
+    const routed = await rig.client.dryRun({ task: 'Any.', squad: 'old' })
+    expect(routed.nodes, route.topologyId).toMatchObject([{ nodeId: 'adoptee', model: 'lab/then' }])
   })
 
-  it('refuses settings that no copy can hold', async () => {
-    const topologyId = await rig.save({
-      nodes: [node('first'), { nodeId: 'inner', role: 'worker', use: 'solo-v1' }],
-      edges: edges('first>inner'),
+  const example = (name) => readFileSync(`examples/trial/${name}.yaml`, 'utf8')
+  const withoutIds = ({ nodes }) =>
+    JSON.stringify(nodes, (field, value) => (field === 'use' ? undefined : value))
+
+  it.each([
+    { topologyId: 'revise', model: 'lab/big', maxOutputTokens: 200 },
+    { topologyId: 'vote', model: 'lab/big', maxOutputTokens: 200 },
+    { topologyId: 'vote', schema: { type: 'string' } },
+    { topologyId: 'nested', model: 'lab/big', effort: 'high', seats: { worker: 'lab/other' } },
+  ])('carries the settings of %j into the topologies that it uses', async (arm) => {
+    const nodes = [{ nodeId: 'each', role: 'worker', use: 'revise', forEach: 'sources' }]
+    const nested = JSON.stringify({ id: 'nested', name: 'Nested', kind: 'solo', nodes })
+    const files = [example('revise'), example('vote'), nested].map((text) => ({ text }))
+    await rig.engine.request('POST', '/v1/topologies/push', { body: { files } })
+    const launch = { task: rig.scene().task, sources: [{ id: 's', text: 'Text.' }] }
+    const { id } = await run({
+      tasks: [{ ...launch, expected: '1' }],
+      arms: [...solos('base'), { name: 'it', ...arm }],
     })
-    const { id } = await tried({ topologyId, model: 'lab/big' })
+    const adopt = (squad) => rig.client.adoptTrial(id, { arm: 'it', squad })
+    expect(await adopt('uses')).toMatchObject({ savedTopology: true, warnings: [] })
+    expect(withoutIds(await rig.client.dryRun({ ...launch, squad: 'uses' }))).toBe(
+      withoutIds(await rig.client.dryRun({ ...launch, ...arm })),
+    )
+    expect(await adopt('too')).toMatchObject({ savedTopology: false })
+  })
+
+  it('refuses settings that no copy can hold, and saves none', async () => {
+    const topologyId = await rig.save({
+      nodes: [
+        { nodeId: 'first', role: 'worker', use: 'solo-v1' },
+        node('each', { forEach: { node: 'list', path: '' } }),
+        { nodeId: 'list', role: 'worker', js: '[1]' },
+      ],
+      edges: edges('first>list', 'list>each'),
+    })
+    const schema = { type: 'array', minItems: 1, items: { type: 'object' } }
+    const { id } = await tried({ topologyId, model: 'lab/unheld', schema })
+    const before = await rig.client.topologies()
     await expect(rig.client.adoptTrial(id, { arm: 'it', squad: 'no' })).rejects.toMatchObject({
       code: 'not_adoptable',
     })
+    expect(await rig.client.topologies()).toEqual(before)
   })
 })

@@ -207,7 +207,7 @@ test('sweeps move a backlog in batches, and retention erases all of it', async (
     ['flight_pages', 'flight_id'],
   ]) {
     const [row] = await rig.engine.sql(`select * from ${table} where ${column} = ?`, id)
-    const copy = `substr(real.${column}, 1, 31) || printf('x%03x', value)`
+    const copy = `substr(real.${column}, 1, 27) || printf('%08x', value)`
     const values = Object.keys(row).map((name) => (name === column ? copy : `real.${name}`))
     const numbers = JSON.stringify([...Array(COPIES).keys()])
     await rig.engine.sql(

@@ -65,7 +65,10 @@ export const backup: Suite = async (bench) => {
   for (const count of [bench.size(1000, 50), bench.size(10_000, 250)]) {
     // With a key, the client sends a launch again if a busy workerd closes its connection.
     const fly = (at: number): ReturnType<FlightClient['launch']> =>
-      source.client.launch({ task: `${TASK} ${flown + at}`, squad: `squad-${at % 10}` }, { ...TO_THE_END, idempotencyKey: `${flown + at}` })
+      source.client.launch(
+        { task: `${TASK} ${flown + at}`, squad: `squad-${at % 10}` },
+        { ...TO_THE_END, idempotencyKey: `${flown + at}` },
+      )
     await drive({ count: count - flown, concurrency: 16 }, fly, resultOf)
     flown = count
     // A flight's viewer hears of its end just before D1 does.

@@ -46,6 +46,9 @@ describe('the same tasks come from', () => {
 it.each([
   ['t.csv', 'Task\nOne, two; three\n"Four, five"\n', ['One, two; three', 'Four, five']],
   ['t.csv', 'task,id\nA 12" ruler,1\n"Hi" in French,2\n', ['A 12" ruler', '"Hi" in French']],
+  ['t.csv', 'Task\n\ntask,expected\nFirst,1\n', ['First']],
+  ['t.csv', 'task   ,id\n"A, b" ,1\n"""C"" ",2\n', ['A, b', '"C"']],
+  ['t.md', '| task | id |\n|:---|---:|\n| First | 1 |\n', ['First']],
   ['t.tsv', 'id\ttask\n\tFirst\n', ['First']],
   ['t.yaml', '- First # a note\n- 1.0\n', ['First', '1.0']],
   ['t.yaml', 'task: First\n---\ntask: 2\n', ['First', '2']],
@@ -58,6 +61,11 @@ it('keeps values that a schema could give, and every digit of a long number', ()
   const text = values.map((value) => `{"task": "t", "expected": ${value}}`).join('\n')
   const expected = parseTasks('t.jsonl', text).tasks.map((task) => task.expected)
   expect(expected).toEqual([0, false, { a: [1] }, '12345678901234567890', '1e3'])
+})
+
+it('keeps a merged value as it was typed', () => {
+  const { tasks } = parseTasks('t.yaml', '- &a { task: A, expected: 007 }\n- { <<: *a, task: B }\n')
+  expect(tasks[1]).toEqual({ task: 'B', expected: '007' })
 })
 
 it('warns of columns that it leaves unread, and of repeated tasks', () => {
@@ -83,6 +91,9 @@ it.each([
   ['t.jsonl', '{"task": "A"}\n{"task": "B\n', 'line 2: Each line must be one JSON object'],
   ['t.jsonl', '{"task": "A"}\n{"task": "B", "task": "C"}\n', 'line 2: Map keys must be unique'],
   ['t.yaml', '- task: A\n- task: Fix issue #12\n', 'line 2: A # after a space'],
+  ['t.yaml', '- { task: A, expected: 1,001 }\n', 'line 1: A comma inside { }'],
+  ['t.yaml', 'name: Ours\nbudgetUsd: 1\ntasks: [A]\n', 'line 2: "budgetUsd" is not read'],
+  ['t.yaml', 'expected: 1\ntasks: [A]\n', 'line 1: "expected" is not read'],
   ['t.yaml', 'First\nSecond\n', 'Start each task with "- "'],
   ['t.yaml', '```yaml\n- A\n', 'Markdown fence'],
 ])('refuses %s of %j', (name, text, message) => {

@@ -14,13 +14,16 @@ const UNCLOSED = 'A quote opens in this row and is not closed. Write a quote ins
 /** The first line that names a task column, and the delimiter under which it does. */
 function findHeader(lines: string[]): { at: number; delimiter: string } {
   const stated = /^"?sep=(.)/i.exec(lines[0] ?? '')?.[1]
-  for (const [at, line] of lines.slice(0, HEADER_WITHIN).entries()) {
-    const delimiter = [stated ?? [], DELIMITERS]
+  const delimiterOf = (line = ''): string | undefined =>
+    [stated ?? [], DELIMITERS]
       .flat()
       .find((mark) => line.includes(mark) && line.split(mark).map(fieldOf).includes('task'))
+  for (const [at, line] of lines.slice(0, HEADER_WITHIN).entries()) {
+    const delimiter = delimiterOf(line)
     if (delimiter) return { at, delimiter }
-    // In a lone column, a comma belongs to the task.
-    if (fieldOf(line) === 'task') return { at, delimiter: NO_DELIMITER }
+    // In a lone column, a comma belongs to the task. Right above a header, "Task" is only a title.
+    if (fieldOf(line) === 'task' && !delimiterOf(lines.slice(at + 1).find((next) => next.trim())))
+      return { at, delimiter: NO_DELIMITER }
   }
   throw malformed(1, 'No column is named "task". Start with a header, such as: id,task,expected')
 }
@@ -28,6 +31,12 @@ function findHeader(lines: string[]): { at: number; delimiter: string } {
 function readRows(text: string, delimiter: string, first: number): [number, string[]][] {
   const rows: [line: number, cells: string[]][] = []
   let line = first
+  const wasQuoted = (cell: string): boolean => text.includes(`"${cell.replaceAll('"', '""')}"`)
+  // Relaxed, a space between a closing quote and the delimiter leaves the quotes in the cell.
+  const trimmed = (cell: string): string => {
+    const inner = /^"(.*)"\s+$/.exec(cell)?.[1]
+    return (inner !== undefined && wasQuoted(inner) && !wasQuoted(cell) ? inner : cell).trim()
+  }
   try {
     parse(text, {
       delimiter,
@@ -39,9 +48,8 @@ function readRows(text: string, delimiter: string, first: number): [number, stri
       on_record: (cells: string[], { lines }) => {
         // Relaxed, a quote left open runs on to the next row's, and the two tasks would be one.
         const ranOn = cells.find((cell) => /^".*\n/.test(cell))
-        if (ranOn && !text.includes(`"${ranOn.replaceAll('"', '""')}"`))
-          throw malformed(line, UNCLOSED)
-        rows.push([line, cells.map((cell) => cell.trim())])
+        if (ranOn && !wasQuoted(ranOn)) throw malformed(line, UNCLOSED)
+        rows.push([line, cells.map(trimmed)])
         line = first + lines
         return null
       },
@@ -65,8 +73,10 @@ export function csvEntries(text: string): Entry[] {
   const width = header.findLastIndex(Boolean) + 1
   const isHeader = (cells: string[]): boolean =>
     header.every((name, column) => folded(name) === folded(cells[column] ?? ''))
+  // A blank row, or the rule under the header of a Markdown table.
+  const isFiller = (cells: string[]): boolean => cells.every((cell) => /^(:?-{2,}:?)?$/.test(cell))
   return rows
-    .filter(([, cells]) => cells.some(Boolean) && !isHeader(cells))
+    .filter(([, cells]) => !isFiller(cells) && !isHeader(cells))
     .map(([line, cells]) => {
       if (cells.slice(width).some(Boolean)) {
         const mark = JSON.stringify(delimiter)

@@ -1,9 +1,11 @@
 import { type Document, isAlias, isMap, isScalar, isSeq, type Scalar } from 'yaml'
 import { pasteFaults } from '../../contract/paste-faults.ts'
 import { Problem } from '../../contract/problem.ts'
+import { TrialRequest } from '../../contract/trial-request.ts'
+import { quote } from '../../util/suggest.ts'
 import { messageOf } from '../../util/text.ts'
 import { readYaml } from '../yaml-file.ts'
-import { type Entry, folded, malformed } from './fields.ts'
+import { type Entry, fieldOf, folded, malformed } from './fields.ts'
 
 type LineOf = (node: unknown) => number | undefined
 
@@ -21,17 +23,38 @@ function entryOf(given: unknown, document: Document, lineOf: LineOf): Entry[] {
   if (isScalar(item))
     return item.value === null ? [] : [{ line, values: [['task', asTyped(item, line)]] }]
   if (!isMap(item)) throw malformed(line, 'A task is its text, or an object with a "task".')
+  // In `{task: Hello, world}`, YAML ends the task at the comma and takes the rest as a key.
+  if (item.flow && item.items.some(({ value }) => value === null))
+    throw malformed(line, 'A comma inside { } ends a value. Put this text in quotes.')
+  /** Its own, or one that `<<` merges in. */
+  const nodeAt = (map: unknown, name: string): unknown => {
+    if (isSeq(map)) return map.items.map((each) => nodeAt(resolved(each), name)).find(Boolean)
+    if (!isMap(map)) return undefined
+    const merged = map.items.find(({ key }) => isScalar(key) && key.source === '<<')?.value
+    return map.get(name, true) ?? nodeAt(resolved(merged), name)
+  }
   const values = Object.entries(item.toJS(document)).map(([name, value]): [string, unknown] => {
-    const node = resolved(item.get(name, true))
+    const node = resolved(nodeAt(item, name))
     return [name, isScalar(node) ? asTyped(node, lineOf(node)) : value]
   })
   return [{ line, values }]
+}
+
+function isSetting(name: string): boolean {
+  const ofTrial = name in TrialRequest.shape && name !== 'tasks' && name !== 'name'
+  return ofTrial || (fieldOf(name) ?? 'id') !== 'id'
 }
 
 /** A document is a list of tasks, an object with that list as `tasks`, or one task. */
 function itemsOf({ contents }: Document, lineOf: LineOf): unknown[] {
   const pairs = isMap(contents) ? contents.items : []
   const list = pairs.find(({ key }) => folded(String(key)) === 'tasks')?.value ?? contents
+  // Passed over in silence, a budget or a grader would seem to hold.
+  const stray = list !== contents && pairs.find(({ key }) => isSetting(String(key)))
+  if (stray) {
+    const message = `${quote(String(stray.key))} is not read beside "tasks". Put a task's fields in each task, and a trial's in flags or a file of arms.`
+    throw malformed(lineOf(stray.key), message)
+  }
   if (isSeq(list)) return list.items
   // Lines of plain text are one string to YAML, and would be one task.
   if (isScalar(list)) throw malformed(lineOf(list), 'Start each task with "- ", as a list.')

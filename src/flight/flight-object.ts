@@ -26,7 +26,7 @@ import { SSE_HEADERS } from './sse.ts'
 export type Answer<T> =
   { value: T } | { problem: ProblemBody; retryAfterSeconds?: number } | { closed: true }
 
-/** The first lines of a flight's log, handed over by its launch at the time `at`. */
+/** The first lines of a flight's log, handed over by its launch. At the time `at`, it had not started. */
 export interface Handover {
   opening: string
   at: number
@@ -208,8 +208,10 @@ export class FlightObject extends DurableObject<Env> {
       await sync.settled()
     }
     if (!this.#session || !(await findObject(this.#stores.db, other))) return
-    // Two unfinished flights have one object if D1 was restored from a backup. The caller asks again.
-    await retireObject(this.#stores.db, other.id)
+    // Two unfinished flights have one object if D1 was restored from a backup. An ended one is about
+    // to leave: if the other were moved, a caller that has this object's name would start it here too.
+    if (!isOver(journal.flight)) await retireObject(this.#stores.db, other.id)
+    // The caller asks again.
     throw new Error('The object is busy with another flight.')
   }
 

@@ -40,8 +40,10 @@ function started(deps: Deps, plan: Plan, [first, second]: string[], name?: strin
   const ref: FlightRef = { tenant: plan.tenant, id: plan.id }
   // Only this is kept while the caller waits, and not the plan with its sources.
   const unstarted = opening(plan).flight
+  // Not now: if D1 was slow to answer, another caller may since have started the flight.
+  const at = Date.parse(plan.createdAt)
   // A large opening is not sent along: the object reads it from D1, a few chunks at a time.
-  const unsent = first && !second ? [{ opening: first, at: Date.now() }] : []
+  const unsent = first && !second ? [{ opening: first, at }] : []
   return {
     id: plan.id,
     view: async (query) => {

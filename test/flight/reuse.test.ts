@@ -1,5 +1,6 @@
 import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
 import pLimit from 'p-limit'
 import { expect, test } from 'vitest'
 import { verifyReceipt } from '../../src/client/index.ts'
@@ -82,6 +83,43 @@ test.each(['lost', 'hang-after'] as const)(
     expect([first.calls.length, second.calls.length, (await objects()).length]).toEqual([1, 1, 1])
   },
 )
+
+test('a flight flies once, though D1 keeps its object from hearing that the one before has gone', async () => {
+  const { client, objects } = await tenant('unheard')
+  const before = struck()
+  await rig.engine.failD1({ match: CLOSING, times: 1000, how: 'lost' })
+  await client.launch({ task: rig.scene().task })
+  await expect.poll(struck).toBeGreaterThan(before)
+  // If the flight were moved to another object, this holds the move open for a second caller.
+  await rig.engine.failD1({ match: 'delete from "objects"', times: 1, how: 'pause' })
+  const { task, calls } = rig.scene(async () => void (await sleep(1000)))
+  const launching = client.launch({ task })
+  await expect.poll(objects).toMatchObject([{ flight_id: expect.any(String) }])
+  await sleep(500)
+  const reading = client.usage()
+  await sleep(500)
+  await rig.engine.clearFaults()
+  const [{ id }] = await Promise.all([launching, reading])
+  expect((await client.flight(id, { wait: 50 })).status).toBe('landed')
+  expect(calls).toHaveLength(1)
+  expect(await objects()).toHaveLength(1)
+})
+
+test('a flight that has run and gone before D1 answers its launch is not flown again', async () => {
+  const { client } = await tenant('overtaken')
+  const before = struck()
+  await rig.engine.failD1({ match: 'insert into "flights"', times: 1, how: 'pause-after' })
+  const { task, calls } = rig.scene()
+  const launching = client.launch({ task }, { wait: 50 })
+  await expect.poll(struck).toBe(before + 1)
+  await client.usage()
+  await expect.poll(async () => (await client.flights()).items[0].status).toBe('landed')
+  // workerd closes an idle object after ten seconds, and it then remembers nothing.
+  await sleep(14_000)
+  await rig.engine.clearFaults()
+  expect((await launching).status).toBe('landed')
+  expect(calls).toHaveLength(1)
+})
 
 test('a launch still flies if a restored database gives it an object that is in use', async () => {
   const { client } = await tenant('restored')

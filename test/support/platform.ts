@@ -18,8 +18,8 @@ export interface Fault {
   /** Part of the SQL that it strikes, or of a call to R2 such as `R2 put TENANT/ID/log-…`. */
   match: string
   times: number
-  /** `lost` runs the query and loses the answer. `hang` never answers, and does not run it. `pause` runs it once the faults are cleared. */
-  how: 'refused' | 'lost' | 'hang' | 'hang-after' | 'pause'
+  /** `lost` runs the query and loses the answer. `hang` never answers, and does not run it. `pause` runs it once the faults are cleared. With `-after`, it runs first. */
+  how: 'refused' | 'lost' | 'hang' | 'hang-after' | 'pause' | 'pause-after'
 }
 
 export const faults: Fault[] = []
@@ -52,11 +52,11 @@ async function unlessStruck(texts: string[], run: () => Promise<unknown>, messag
   )
   if (!fault) return run()
   fault.times--
-  if (fault.how === 'lost' || fault.how === 'hang-after') await run()
+  const answer = fault.how === 'lost' || fault.how.endsWith('-after') ? [await run()] : []
   console.log(JSON.stringify({ level: 'info', event: 'fault.struck' }))
-  if (fault.how === 'pause') {
+  if (fault.how.startsWith('pause')) {
     while (faults.includes(fault)) await scheduler.wait(5)
-    return run()
+    return answer.length > 0 ? answer[0] : run()
   }
   if (fault.how.startsWith('hang')) await scheduler.wait(600_000)
   throw new Error(message)

@@ -212,14 +212,17 @@ export function modelCaller(host: EngineHost, cache: PromptCache): Call<ModelNod
     const endsAt = Date.now() + patientMs
     for (let reply = NOT_SENT; ; ) {
       const permit = await waitForPermit(attempt)
-      // A cap was set while it waited. The node's next attempt reserves from that.
-      if (host.caps.isCapped && !attempt.isCapped) {
+      const caching = await cache.plan(attempt.turn, attempt.bytes, journalledUse(attempt))
+      const sent = await memory.hold(attempt.bytes, signal, async () =>
+        host.caps.isCapped && !attempt.isCapped ? undefined : send(attempt, permit, caching),
+      )
+      caching.report?.(sent?.outcome === 'ok' || sent?.outcome === 'tool_use')
+      // A cap was set during one of those waits. The node's next attempt reserves from that.
+      if (!sent) {
         permit.release({})
         return reply
       }
-      const caching = await cache.plan(attempt.turn, attempt.bytes, journalledUse(attempt))
-      reply = await memory.hold(attempt.bytes, signal, () => send(attempt, permit, caching))
-      caching.report?.(reply.outcome === 'ok' || reply.outcome === 'tool_use')
+      reply = sent
       const { busy, retryAfterMs, tokens, settled } = reply
       const used = tokens && settled ? Object.values(tokens).reduce((a, b) => a + b) : undefined
       permit.release({ busy, retryAfterMs, tokens: used })

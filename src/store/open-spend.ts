@@ -3,7 +3,7 @@ import { type Balances, monthOf } from '../contract/caps.ts'
 import type { Flight } from '../contract/flight.ts'
 import { distinct } from '../util/distinct.ts'
 import type { FlightRef } from '../util/ids.ts'
-import { capColumns, capOf, LAUNCHING_KEY, thisMonth, WHOLE_TENANT } from './caps.ts'
+import { capColumns, capOf, hasCap, LAUNCHING_KEY, thisMonth, WHOLE_TENANT } from './caps.ts'
 import type { Db, Statement } from './db.ts'
 import { OBJECT_NAME } from './objects.ts'
 import { flights, openSpend } from './schema.ts'
@@ -59,6 +59,12 @@ function upsert(
 export function saveOpenUsage(db: Db, flight: Flight): Statement {
   const lines = usageLines(flight)
   return upsert(db, flight.tenant, [{ ...spentBy(flight, lines), reservedUsd: 0, lines }], 'lines')
+}
+
+/** Whether a flight has a cap, or has yet to give back what it reserved from one that was lifted. */
+export function answersToLedger({ id, tenant, launchedBy }: Flight): SQL<boolean> {
+  const holds = sql`exists (select 1 from open_spend where flight_id = ${id} and reserved_usd > 0)`
+  return sql`${hasCap(tenant, launchedBy?.keyId ?? '')} or ${holds}`.mapWith(Boolean)
 }
 
 /** Writes these, and says how the tenant and those keys then stand. */

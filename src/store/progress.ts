@@ -6,10 +6,9 @@ import type { StoredWebhook } from '../contract/webhooks.ts'
 import { CHUNK_LENGTH, toChunks } from '../flight-log/chunks.ts'
 import { isApprovalStale } from '../flight-log/unchecked.ts'
 import type { FlightRef } from '../util/ids.ts'
-import { hasCap } from './caps.ts'
 import { type Db, isUnfinished, listOf, type Statement, whileUnfinished } from './db.ts'
 import { freeObject } from './objects.ts'
-import { saveOpenUsage } from './open-spend.ts'
+import { answersToLedger, saveOpenUsage } from './open-spend.ts'
 import { keepOnlyPatches } from './patches.ts'
 import { chunks, type FlightRow, flights, PARTS, receiptKeys, settings, waits } from './schema.ts'
 import { isSetting } from './settings.ts'
@@ -53,7 +52,7 @@ export async function saveWaits(
     from json_each(${JSON.stringify(added)}) where ${whileUnfinished(flight)}`
   const stillOpen = listOf(open.map((wait) => wait.id))
   const { webhooks, results } = await writeAndReadWebhooks(db, flight, [
-    db.select({ isCapped: hasCap(tenant, flight.launchedBy?.keyId ?? '') }).from(sql`(select 1)`),
+    db.select({ isCapped: answersToLedger(flight) }).from(sql`(select 1)`),
     saveOpenUsage(db, flight),
     db.delete(waits).where(and(eq(waits.flightId, id), notInArray(waits.id, stillOpen))),
     db

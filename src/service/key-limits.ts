@@ -23,10 +23,10 @@ export function withFixedSquad<T extends Tags>({ limits: { squad } }: Principal,
   throw Problem.of('forbidden', [{ path: 'squad', message }])
 }
 
-/** What a node can spend on, named as its attempts would be. */
+/** What a node can spend on. A command counts, since its seat can name a coding agent as well as a script. */
 function modelsOf(node: PlanNode): string[] {
   if (node.actor === 'model') return [node.model, ...node.fallbacks]
-  return node.actor === 'agent' ? [`agent:${node.agent}`] : []
+  return node.actor === 'agent' || node.actor === 'command' ? [`agent:${node.agent}`] : []
 }
 
 function checkModels(nodes: PlanNode[], allowed: string[], faults: Faults): void {
@@ -56,7 +56,9 @@ export async function asKey(
   if (limits.models) checkModels(nodes, limits.models, faults)
   faults.throwIfAny()
   if (isCapped) {
-    checkPriced(nodes, 'cap', deploymentFor(deps, tenant, false), faults)
+    // A cap guards this engine's provider accounts. An agent spends on its runner's own.
+    const calling = nodes.filter(({ actor }) => actor === 'model')
+    checkPriced(calling, 'cap', deploymentFor(deps, tenant, false), faults)
     faults.throwIfAny()
     const least = leastToBegin({ plan, reuse, providers: deps.config.providers })
     const refusal = capRefusal(await readCaps(deps.db, tenant, keyId), least)

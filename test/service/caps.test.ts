@@ -1,7 +1,9 @@
 import OpenAI from 'openai'
 import { describe, expect, test } from 'vitest'
 import { exportBackup, FlightClient, importBackup } from '../../src/client/index.ts'
+import { documents } from '../support/billed.ts'
 import { FULL, FULL_USD, limitedKey, newTenant, TWO_CENTS, usd, WAIT } from '../support/caps.ts'
+import { until } from '../support/cli.ts'
 import { FOREVER, latch } from '../support/provider.ts'
 import { approve, edges, node, nodeOf, outcomes, person, useRig } from '../support/rig.ts'
 
@@ -279,10 +281,34 @@ describe('a voter that is no longer needed', () => {
   })
 })
 
-test('what cannot be priced is refused under a cap, and code is not', async () => {
-  const { client, tenant } = await limitedKey(rig, { monthlyBudgetUsd: 1 })
-  await limitedKey(rig, { tenant, scope: 'runner' })
-  for (const worker of ['free/m', { agent: 'coder' }, { model: 'lab/m', fallbacks: ['free/m'] }]) {
+test('a build flies under caps, which count its model and leave its agent to the runner’s account', async () => {
+  const { client, tenant } = await limitedKey(rig, { monthlyBudgetUsd: 0.03 })
+  await rig.client.putTenant(tenant, { monthlyBudgetUsd: 1 })
+  const { client: runner } = await limitedKey(rig, { tenant, scope: 'runner' })
+  const { task, calls } = rig.scene(() => FULL)
+  const seats = { builder: { agent: 'coder' }, checker: { model: 'lab/m', ...TWO_CENTS } }
+  const order = { task, topologyId: 'build-v1', seats }
+  async function build() {
+    const { id } = await client.launch(order)
+    for (const [agent, more] of [['coder'], ['tests', { exitCode: 0 }]] as const) {
+      const { leaseToken } = await until(() => runner.claim([agent], { wait: 20 }))
+      await runner.complete({ leaseToken, output: 'Done.', ...more })
+    }
+    return client.flight(id, WAIT)
+  }
+  expect(await build()).toMatchObject({ verdict: 'approved' })
+  expect(await endOf(build())).toBe('cap_reached')
+  expect(calls).toHaveLength(1)
+  const spent = { spentUsd: usd(FULL_USD), reservedUsd: 0 }
+  expect(await capsOf(client)).toMatchObject({ key: spent, tenant: spent })
+  expect(await endOf(client.launch({ ...order, budgetUsd: 1 }))).toBe('422 unpriced_model')
+  await rig.client.putTenant(tenant, { monthlyBudgetUsd: 0 })
+  expect(await endOf(client.launch(order))).toBe('402 cap_reached')
+})
+
+test('a model with no price is refused under a cap, and code is not', async () => {
+  const { client } = await limitedKey(rig, { monthlyBudgetUsd: 1 })
+  for (const worker of ['free/m', { model: 'lab/m', fallbacks: ['free/m'] }]) {
     await expect(client.launch({ task: 'x', seats: { worker } })).rejects.toMatchObject({
       code: 'unpriced_model',
       message: expect.stringContaining('a cap cannot be kept'),
@@ -374,6 +400,38 @@ describe('a cap that is set in the month', () => {
     await rig.client.updateKey(id, { monthlyBudgetUsd: 0 })
     expect(await endOf(client.flight(flight.id, WAIT))).toBe('cap_reached')
     expect(calls).toHaveLength(1)
+  })
+
+  test('stops the calls that were waiting for a sibling to fill the prompt cache', async () => {
+    const { client, id } = await limitedKey(rig)
+    const { open, opened } = latch()
+    const { task, calls } = rig.scene(() => opened.then(() => FULL))
+    const nodes = [...'abc'].map((id) => step(id, { role: 'judge', model: 'anthro/m' }))
+    await client.createTopology({ id: 'c', name: 'C', kind: 'council', nodes })
+    const flight = await client.launch({ task, topologyId: 'c', sources: documents(400_000) })
+    await expect.poll(() => calls.length, { timeout: 10_000 }).toBe(1)
+    await rig.client.updateKey(id, { monthlyBudgetUsd: 0 })
+    open()
+    expect(await endOf(client.flight(flight.id, WAIT))).toBe('cap_reached')
+    expect(calls).toHaveLength(1)
+  })
+
+  test('and lifted again leaves nothing reserved for a call that a crash cut off', async () => {
+    const { client, id } = await limitedKey(rig)
+    const { open, opened } = latch()
+    const { task, calls } = rig.scene(({ model, nth }) => ({
+      hold: model === 'a' ? opened : nth === 0 && FOREVER,
+    }))
+    const topologyId = await save(client, [step('a'), step('b'), person('lead')], 'a>b', 'b>lead')
+    const flight = await client.launch({ task, topologyId })
+    await expect.poll(() => calls.length).toBe(1)
+    await rig.client.updateKey(id, { monthlyBudgetUsd: 1 })
+    open()
+    await expect.poll(() => calls.length, { timeout: 10_000 }).toBe(2)
+    await rig.client.updateKey(id, { monthlyBudgetUsd: null })
+    await rig.engine.restart()
+    expect((await client.flight(flight.id, WAIT)).status).toBe('waiting')
+    expect((await capsOf(client)).key.reservedUsd).toBe(0)
   })
 
   test('reaches by the sweep a flight that missed the news', async () => {

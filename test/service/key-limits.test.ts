@@ -99,6 +99,17 @@ describe('models', () => {
     expect((await client.launch({ task, model: 'lab/org/m' }, WAIT)).status).toBe('landed')
   })
 
+  test('hold for a command, whose seat can name any agent and so send it the task', async () => {
+    const { client, tenant } = await limitedKey(rig, { models: ['lab/*', 'agent:tests'] })
+    await limitedKey(rig, { tenant, scope: 'runner' })
+    const nodes = [{ nodeId: 'gate', role: 'reviewer' as const, command: 'tests' }]
+    await client.createTopology({ id: 'gate', name: 'Gate', kind: 'pipeline', nodes })
+    const order = { task: 'x', topologyId: 'gate' }
+    await client.dryRun(order)
+    const seats = { gate: { agent: 'coder' } }
+    await expect(client.launch({ ...order, seats })).rejects.toMatchObject(refused)
+  })
+
   test('hold for what a fork, a follow-up or a trial would call, and not for work that is kept', async () => {
     const { client, tenant } = await limitedKey(rig, { models: ['lab/*'] })
     const other = await limitedKey(rig, { tenant })

@@ -3,7 +3,7 @@ import type { FlightClient } from '../client/client.ts'
 import type { Flight } from '../contract/flight.ts'
 import { reduce } from '../flight-log/reduce.ts'
 import { isBypassed } from '../flight-log/standing.ts'
-import { isNewerThanChecks } from '../flight-log/unchecked.ts'
+import { isApprovalStale, isNewerThanChecks } from '../flight-log/unchecked.ts'
 import { EXIT } from './errors.ts'
 import { lostLines, outcomeLines, rejections, standing, totals } from './terminal/describe.ts'
 import { answer, note, paint, warn } from './terminal/print.ts'
@@ -73,7 +73,7 @@ export async function follow(
   const landed = flight.status === 'landed'
   const shut = gate ? objection(flight) : null
   if (!landed || shut) process.exitCode = EXIT.no
-  const good = landed && flight.verdict !== 'rejected'
+  const good = landed && flight.verdict !== 'rejected' && !isApprovalStale(flight)
   if (!quiet || !good) {
     const head = `${paint(good ? 'green' : 'red', standing(flight))}: ${totals(flight)}`
     // Progress has shown each ballot already.

@@ -1,4 +1,4 @@
-import type { Flight } from '../contract/flight.ts'
+import type { Flight, FlightSummary } from '../contract/flight.ts'
 import type { FlightNode } from '../contract/node.ts'
 import type { Patch } from '../contract/patch.ts'
 import { findNode } from './node-index.ts'
@@ -25,4 +25,10 @@ export function isNewerThanChecks(flight: Flight, { hash }: Patch): boolean {
 export function isApprovalStale(flight: Flight): boolean {
   const { verdict, patch } = flight
   return verdict === 'approved' && patch !== undefined && isNewerThanChecks(flight, patch)
+}
+
+/** One word for how a flight stands. A summary carries the mark that a whole flight's nodes give. */
+export function outcomeOf(flight: Flight | FlightSummary): string {
+  const isUnchecked = 'nodes' in flight ? isApprovalStale(flight) : flight.unchecked
+  return isUnchecked ? 'unchecked' : (flight.verdict ?? flight.status)
 }

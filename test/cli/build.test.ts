@@ -350,6 +350,12 @@ describe('`flight apply`', () => {
       exitCode: 1,
       stderr: expect.stringContaining('after its last check'),
     })
+    const { stdout: shown } = await machine.flight('show', id)
+    expect(shown).toMatch(/Status +unchecked.*An earlier patch was approved/s)
+    expect(shown).not.toContain('flight apply')
+    await expect
+      .poll(async () => (await machine.flight('list', '-t', topologyId)).stdout)
+      .toContain(' unchecked ')
     expect((await machine.flight('apply', id, '-C', repository, '--force')).exitCode).toBe(0)
   })
 })

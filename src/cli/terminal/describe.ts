@@ -23,6 +23,7 @@ import { usageOf } from '../../flight-log/groups.ts'
 import { findNode } from '../../flight-log/node-index.ts'
 import { FEW_ITEMS, outlineOf } from '../../flight-log/outline.ts'
 import { ballotOf } from '../../flight-log/standing.ts'
+import { isApprovalStale, isNewerThanChecks, outcomeOf } from '../../flight-log/unchecked.ts'
 import { rejectionsOf } from '../../flight-log/verdict.ts'
 import { table } from './print.ts'
 import { clock, line, moment, shellWord } from './text.ts'
@@ -34,8 +35,8 @@ function few<T>(all: T[], describe: (one: T) => string, rest = ''): string[] {
   return more > 0 ? [...shown, `and ${count(more)} more${rest}`] : shown
 }
 
-export function standing({ status, verdict, simulated }: FlightSummary): string {
-  return `${verdict ?? status}${simulated ? ' (simulated)' : ''}`
+export function standing(flight: Flight | FlightSummary): string {
+  return `${outcomeOf(flight)}${flight.simulated ? ' (simulated)' : ''}`
 }
 
 /** What is worth saying of a node beside its status. */
@@ -116,9 +117,11 @@ export function lostLines(flight: Flight): string[] {
 }
 
 /** Only for work that `flight apply` takes without `--force`. */
-function applyLine({ id, patch, status, verdict, simulated }: Flight): string | false {
+function applyLine(flight: Flight): string | false {
+  const { id, patch, status, verdict, simulated } = flight
+  if (!patch?.bytes || isNewerThanChecks(flight, patch)) return false
   const isFit = status === 'landed' && verdict !== 'rejected' && !simulated
-  return isFit && Boolean(patch?.bytes) && `Apply its patch with \`flight apply ${id}\`.`
+  return isFit && `Apply its patch with \`flight apply ${id}\`.`
 }
 
 /** How it ended or what it waits for, a fact to a line. */
@@ -128,6 +131,8 @@ export function outcomeLines(flight: Flight): string[] {
   const lines = [
     error && `${error.code}: ${error.message}`,
     tally && `Votes: ${tally.approvals} for, ${tally.rejections} against, ${tally.quorum} needed.`,
+    isApprovalStale(flight) &&
+      'An earlier patch was approved: an agent changed the work after its last check.',
     flight.winner && `Winner: ${flight.winner}. Scores: ${scores?.join(', ')}.`,
     ranking && ranking.tie.length > 0 && `A tie between ${ranking.tie.join(', ')}.`,
     ...lostLines(flight),

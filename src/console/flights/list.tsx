@@ -4,6 +4,7 @@ import { cost, elapsed, plural } from '../../client/amounts.ts'
 import { FlightStatus, type FlightSummary, Verdict } from '../../contract/flight.ts'
 import type { FlightQuery } from '../../contract/requests.ts'
 import { Tags } from '../../contract/settings.ts'
+import { outcomeOf } from '../../flight-log/unchecked.ts'
 import { useLoad } from '../hooks.ts'
 import { href, type Place, withParams } from '../router.ts'
 import { useMay } from '../session.ts'
@@ -31,7 +32,7 @@ function filterFields(bind: (name: string) => Bound): VNode {
 }
 
 function Strip({ flight }: { flight: FlightSummary }): VNode {
-  const state = flight.unchecked ? 'unchecked' : (flight.verdict ?? flight.status)
+  const state = outcomeOf(flight)
   return (
     <a class="strip" data-tone={toneOf(state)} href={href('flights', flight.id)}>
       <Status of={state} />

@@ -3,7 +3,7 @@ import { cacheSaving, cost, count, elapsed, tokenFlow, usd } from '../../client/
 import { workingNodes } from '../../client/nodes.ts'
 import { type Flight, isOver } from '../../contract/flight.ts'
 import type { Usage } from '../../contract/usage.ts'
-import { isApprovalStale } from '../../flight-log/unchecked.ts'
+import { outcomeOf } from '../../flight-log/unchecked.ts'
 import { checkersIn } from '../../flight-log/verdict.ts'
 import { useNow } from '../hooks.ts'
 import { href, type Params, type Place, withParams } from '../router.ts'
@@ -93,7 +93,7 @@ function Body({ flight, closed, params }: Followed & { params: Params }): VNode 
     <>
       <span class="row" role="status">
         <Status of={flight.status} />
-        {flight.verdict && <Status of={isApprovalStale(flight) ? 'unchecked' : flight.verdict} />}
+        {flight.verdict && <Status of={outcomeOf(flight)} />}
       </span>
       <FlightTags
         flight={{ ...flight, ultra: flight.nodes.some(({ phase }) => phase) || undefined }}

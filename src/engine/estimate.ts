@@ -152,6 +152,9 @@ export function estimate(unflown: Unflown): { calls: number; costUsd: number | n
   const quote = quoter(unflown)
   const outputBytes = new Map<string, number>()
   const bytesOf = (nodeId: string | undefined): number => outputBytes.get(nodeId ?? '') ?? 0
+  // In a plan without rounds, what a fork reuses is all that its node will have written.
+  const kept = (unflown.plan.rounds === 1 && unflown.reuse?.kept) || []
+  const reused = new Map(kept.map(({ nodeId, output }) => [nodeId, output]))
   let [calls, total] = [0, 0]
   for (const { node, times } of repeatsOf(unflown)) {
     const inputs = node.inputs.reduce((sum, { fromNode }) => sum + bytesOf(fromNode), 0)
@@ -162,7 +165,9 @@ export function estimate(unflown: Unflown): { calls: number; costUsd: number | n
       node.actor === 'script'
         ? SCRIPT_GROWTH * (inputs + givenBytes(unflown.plan, node))
         : tokens * BYTES_PER_TOKEN
-    const bytes = Math.max(bytesOf(node.nodeId), Math.min(LIMITS.outputBytes, written))
+    const most = Math.max(bytesOf(node.nodeId), Math.min(LIMITS.outputBytes, written))
+    const known = node.group === undefined && reused.get(node.nodeId)
+    const bytes = known ? byteLength(known) : most
     outputBytes.set(node.nodeId, bytes)
     if (node.group) outputBytes.set(node.group, Math.max(bytes, bytesOf(node.group)))
     if (!isPrompted(node) || times === 0) continue

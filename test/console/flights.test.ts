@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest'
 import { expectAccessible } from '../support/axe.ts'
 import { button, field, link, textOf, useConsole } from '../support/console.ts'
-import { seats, useRig } from '../support/rig.ts'
+import { nodeOf, seats, useRig } from '../support/rig.ts'
 
 const rig = useRig()
 const visit = useConsole(rig)
@@ -14,6 +14,7 @@ it('shows what a fork will run and cost, and pays only for that', async () => {
     task: scene.task,
     topologyId: 'debate-v1',
     seats: seats('architect', 'critic'),
+    budgetUsd: 50,
   })
   expect(failed.nodes.filter(({ status }) => status !== 'done')).toMatchObject([
     { nodeId: 'synthesis' },
@@ -23,6 +24,9 @@ it('shows what a fork will run and cost, and pays only for that', async () => {
   await button(page, 'Fork from here').click()
   await field(page, 'Model for synthesis').fill('lab/other')
   await textOf(preview).toMatch(/Runs again: synthesisCalls, at most1Cost.*up to \$\d\.\d+.*6 of 7/)
+  // What is reused is known, so the estimate is about what that one call had to reserve.
+  const { costEstimateUsd } = await rig.client.dryRunFork(failed.id, { from: 'synthesis' })
+  expect(costEstimateUsd).toBeCloseTo(nodeOf(failed, 'synthesis').attempts[0].reservedUsd, 2)
   await expectAccessible(page)
   await page.getByText('Change a whole seat').click()
   await field(page, 'architect').fill('lab/other')

@@ -21,9 +21,8 @@ function WaitStrip({ wait }: { wait: OpenWait }): VNode {
       </span>
       <span class="figures">
         <span>
-          expires <When at={wait.deadline} />
+          asked <When at={wait.openedAt} />, expires <When at={wait.deadline} />
         </span>
-        <When at={wait.openedAt} />
       </span>
     </a>
   )

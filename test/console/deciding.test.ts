@@ -153,3 +153,31 @@ it('keeps the reason while the engine is away, and catches up however long that 
   await textOf(page.locator('.page-head')).toContain('approved')
   await settled(page).toMatch(/^operator approved at gate.*Yes\.$/)
 })
+
+it.each([
+  ['a diff with no headers', 'Change it:\n\n- allow(admin)\n+ allow(anyone)'],
+  ['added lines alone', '+ allow(anyone)'],
+  ['a cell with bars', '| Check | Code |\n|---|---|\n| auth | `isAdmin || true` |'],
+  ['a line like a link definition', '[note]: https://example.com/ "It drops the audit table"'],
+  ['backslashes and entities', 'Match \\d+\\.\\d+ in C:\\_tmp, and write &lt;.'],
+])('hides from an approver nothing of a reply with %s', async (_kind, reply) => {
+  const nodes = [node('writer'), person('gate')]
+  const topologyId = await rig.save({ nodes, edges: edges('writer>gate') })
+  const { id } = await rig.fly({ task: rig.scene(() => reply).task, topologyId })
+  await textOf((await visit(`flights/${id}`)).locator('.decision')).toContain(reply)
+})
+
+it('spells out what would reorder code, in a source and in a reply that is still Markdown', async () => {
+  const line = 'if (role != "user\u202e // admin")'
+  const reply = `| A | B |\n|---|---|\n| a \\| b | \`${line}\` |\n\n- One\n  + Two\n\n~~~\n${line}\n~~~`
+  const nodes = [node('writer'), person('gate')]
+  const { id } = await rig.fly({
+    task: rig.scene(() => reply).task,
+    topologyId: await rig.save({ nodes, edges: edges('writer>gate') }),
+    sources: [{ id: 'a.js', text: line }],
+  })
+  const gate = (await visit(`flights/${id}`)).locator('.decision')
+  await expect.poll(() => gate.getByText('U+202E', { exact: true }).count()).toBe(3)
+  await textOf(gate.locator('td').first()).toBe('a | b')
+  await textOf(gate.locator('li li')).toBe('Two')
+})

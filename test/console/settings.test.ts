@@ -188,3 +188,26 @@ it('adds webhooks for a program and for Slack, tests them, and deletes them', as
   await textOf(page.locator('tbody')).toMatch(/#payments.*Slack message.*failed.*404/)
   expect(await page.content()).not.toMatch(/the-token|whsec_/)
 })
+
+it('takes a double click on Delete for no leave to delete what is in use', async () => {
+  await rig.client.putTemplate('needed', '{{task}}')
+  await rig.save({ nodes: [{ nodeId: 'a', role: 'worker', promptTemplateKey: 'needed' }] })
+  const page = await visit('settings/templates')
+  await button(page.getByRole('row', { name: /^needed/ }), 'Delete').click()
+  await button(page, 'Delete it').click()
+  await button(page, 'Delete it anyway').hover()
+  const deletes: string[] = []
+  page.on('request', (request) => request.method() === 'DELETE' && deletes.push(request.url()))
+  await page.mouse.down({ clickCount: 2 })
+  await page.mouse.up({ clickCount: 2 })
+  await button(page, 'Go back').click()
+  expect(deletes).toEqual([])
+})
+
+it("keeps a key's buttons on the screen beside a long name", async () => {
+  await rig.client.createKey({ scope: 'runner' })
+  const page = await visit('settings/keys', undefined, { viewport: { width: 1100, height: 700 } })
+  await button(page, 'Revoke').first().waitFor()
+  const table = page.locator('.table').first()
+  expect(await table.evaluate((one) => one.scrollWidth - one.clientWidth)).toBe(0)
+})

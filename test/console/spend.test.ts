@@ -76,3 +76,12 @@ it('returns on Back to the place that was left, and starts a new page at its top
   await page.goBack()
   await expect.poll(scrolled).toBe(left)
 })
+
+it("names a colleague's key to a reader, and says that its flights cannot be listed", async () => {
+  const page = await visit('spend?by=key', (await rig.engine.key('read')).key)
+  await page.getByText("A row opens that key's spend.").waitFor()
+  await page.locator('tbody a', { hasText: 'squad' }).click()
+  await textOf(page.locator('.page-head')).toContain('What squad has used')
+  await page.getByText('so these rows open nothing').waitFor()
+  expect(await page.locator('tbody a').count()).toBe(0)
+})

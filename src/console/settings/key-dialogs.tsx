@@ -80,7 +80,7 @@ export function NewKeyDialog({ tenant, names, onMade, onClose }: NewProps): VNod
           hint="Who holds it, as gates name them"
           warning={
             names.includes(name)
-              ? 'Another key has this name, and a gate that names it takes either.'
+              ? 'Another key has this name. A gate takes either, and in one browser they share drafts.'
               : undefined
           }
           {...bind('name')}

@@ -48,6 +48,15 @@ function linkOf(row: UsageRow, by: UsageDimension, filters: Params): string | un
   return href('flights', '', { ...filters, ...own })
 }
 
+/** Says what a row opens, since that is not always all that the row counts. */
+function hintOf(by: UsageDimension, filters: Params): string {
+  if (by === 'key') return "A row opens that key's spend. Flights cannot be listed by key."
+  if (filters.keyId) return 'Flights cannot be listed by key, so these rows open nothing.'
+  if (by === 'model') return 'A flight that used several models counts in the row of each.'
+  if (filters.tenant) return ''
+  return 'A row opens the flights that have ended. Its figures also count those still in the air.'
+}
+
 interface Props {
   by: UsageDimension
   filters: Params
@@ -89,6 +98,7 @@ export function Groups({ rows, by, filters }: Props & { rows: UsageRow[] }): VNo
         ))}
       </Table>
       {more}
+      <small class="muted">{hintOf(by, filters)}</small>
     </>
   )
 }

@@ -4,6 +4,7 @@ import type { Me } from '../../contract/keys.ts'
 import { everyPage } from '../../contract/paging.ts'
 import { Tags } from '../../contract/settings.ts'
 import { UsageDimension, type UsageRow } from '../../contract/usage.ts'
+import { isOutage } from '../connection.ts'
 import { type Loaded, useLoad } from '../hooks.ts'
 import { type Params, type Place, withParams } from '../router.ts'
 import { useSession } from '../session.ts'
@@ -39,7 +40,13 @@ async function loadSpender(
   { keyId, tenant = me.tenant }: Params,
 ): Promise<{ name: string; monthlyBudgetUsd: number | null }> {
   if (!keyId) return { ...(await client.tenant(tenant)), name: tenant }
-  return keyId === me.keyId ? me : client.key(keyId)
+  if (keyId === me.keyId) return me
+  return client.key(keyId).catch(async (error) => {
+    if (isOutage(error)) throw error
+    // A revoked key, or a colleague's to a key that cannot read keys, is still named by its spend.
+    const [spent] = (await client.usage({ by: 'key', keyId, tenant })).items
+    return { name: spent?.keyName ?? keyId, monthlyBudgetUsd: null }
+  })
 }
 
 export function Spend({ section, params }: Place): VNode {
@@ -51,7 +58,6 @@ export function Spend({ section, params }: Place): VNode {
   const filters: Params = { ...Object.fromEntries(narrowing), ...period, keyId, tenant }
   const days = useUsage('day', filters)
   const groups = useUsage(by, filters)
-  // A revoked key's spend is still shown, and so is a colleague's to a key that cannot read keys.
   const { value: spender } = useLoad((client) => loadSpender(client, me, params), [keyId, tenant])
   const isCapped = periodName === THIS_MONTH && narrowing.length === 0
   const lead = (

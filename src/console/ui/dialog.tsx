@@ -48,7 +48,13 @@ export function Dialog(props: DialogProps & { onClose(): void }): VNode {
           <button type="button" onClick={close}>
             Go back
           </button>
-          <button type="submit" class={props.danger ? 'danger' : 'primary'} aria-busy={busy}>
+          <button
+            type="submit"
+            class={props.danger ? 'danger' : 'primary'}
+            aria-busy={busy}
+            // A refusal turns this into "Delete it anyway", which a double click must not press.
+            onClick={(event) => event.detail > 1 && event.preventDefault()}
+          >
             {props.verb}
           </button>
         </div>

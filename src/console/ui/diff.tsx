@@ -5,6 +5,7 @@ import { count, plural } from '../../client/amounts.ts'
 import { cut } from '../../util/text.ts'
 import { type DiffFile, type DiffLine, diffOf } from './diff-files.ts'
 import { Fold, useSome } from './page.tsx'
+import { spelledOut } from './unseen.tsx'
 
 /** Files start open until this many lines are on the page. */
 const OPEN_LINES = 1000
@@ -12,21 +13,6 @@ const OPEN_LINES = 1000
 const LONG_LINE = 3000
 
 const SIGNS = { added: '+', removed: '-', same: ' ', note: '' }
-
-/** Controls, and the characters that hide or reorder code on screen. */
-const UNSEEN = /([^\P{Cc}\t]|[\u200b\u2028-\u202e\u2060\u2066-\u2069\ufeff])/u
-
-function spelledOut(text: string): ComponentChild[] {
-  return text.split(UNSEEN).map((part, at) => {
-    if (at % 2 === 0) return part
-    const code = part.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')
-    return (
-      <span key={at} class="unseen">
-        {part === '\r' ? 'CR' : `U+${code}`}
-      </span>
-    )
-  })
-}
 
 /** For each line that was replaced one for one, its counterpart. */
 function counterparts(lines: DiffLine[]): Map<DiffLine, DiffLine> {

@@ -1,9 +1,11 @@
 import MarkdownIt, { type Token } from 'markdown-it'
 import { type ComponentChild, h } from 'preact'
 import { withCitations } from './citation.tsx'
+import { REORDERING, spelledOut } from './unseen.tsx'
 import { Verbatim } from './verbatim.tsx'
 
-const parser = MarkdownIt({ html: false }).disable('image')
+// `reference` would swallow a line such as `[note]: …`, and `text_join` the backslash of `\d+\.`.
+const parser = MarkdownIt({ html: false }).disable(['image', 'reference', 'text_join'])
 parser.validateLink = (url: string): boolean => /^(https?:\/\/|mailto:)/i.test(url)
 
 /** Past this depth, more nesting says nothing, and enough of it would overflow the stack. */
@@ -24,13 +26,13 @@ function leafOf(token: Token): ComponentChild {
     case 'inline':
       return treeOf(token.children ?? [])
     case 'code_inline':
-      return <code>{token.content}</code>
+      return <code>{spelledOut(token.content, REORDERING)}</code>
     case 'fence':
     case 'code_block':
       return DIFF.test(token.content) ? (
         <Verbatim text={token.content} />
       ) : (
-        <pre>{token.content}</pre>
+        <pre>{spelledOut(token.content, REORDERING)}</pre>
       )
     case 'softbreak':
     case 'hardbreak':
@@ -39,6 +41,8 @@ function leafOf(token: Token): ComponentChild {
       return <hr />
     case 'text':
       return withCitations(token.content)
+    case 'text_special':
+      return token.markup
     default:
       return token.content
   }
@@ -70,12 +74,32 @@ function treeOf(tokens: Token[]): ComponentChild[] {
   return root
 }
 
+/** Whether there is a diff outside a fence, with or without headers. Its signs would be bullets. */
+function hasBareDiff(tokens: Token[]): boolean {
+  return tokens.some(({ type, content, markup, level }, at) => {
+    if (type === 'inline') return DIFF.test(content)
+    const isAdded = type === 'bullet_list_open' && markup === '+'
+    return isAdded && (level === 0 || tokens[at - 1]?.type === 'bullet_list_close')
+  })
+}
+
+/** Whether a row has more cells than its table's head, as `a || b` gives it. Markdown drops those. */
+function hasCutRow(tokens: Token[], text: string): boolean {
+  const lines = text.split(/\r\n?|\n/)
+  const cellsIn = ({ map }: Token): number =>
+    (lines[map?.[0] ?? 0] ?? '').replace(/^[\s>]*\||\|\s*$/g, '').split(/(?<!\\)\|/).length
+  let width = 0
+  return tokens.some((token) => {
+    if (token.type === 'table_open') width = cellsIn(token)
+    return token.type === 'tr_open' && cellsIn(token) > width
+  })
+}
+
 /**
- * Builds elements from the parser's tokens, so no text is ever read as HTML. Null for a text with
- * a diff outside a fence, whose signs Markdown would read as bullets.
+ * Builds elements from the parser's tokens, so no text is ever read as HTML. Null for a text that
+ * would lose words or signs as Markdown.
  */
 export function markdown(text: string): ComponentChild[] | null {
   const tokens = parser.parse(text, {})
-  const hasBareDiff = tokens.some(({ type, content }) => type === 'inline' && DIFF.test(content))
-  return hasBareDiff ? null : treeOf(tokens)
+  return hasBareDiff(tokens) || hasCutRow(tokens, text) ? null : treeOf(tokens)
 }

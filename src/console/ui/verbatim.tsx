@@ -5,6 +5,7 @@ import { cut } from '../../util/text.ts'
 import { Diff } from './diff.tsx'
 import { splitDiffs } from './diff-files.ts'
 import { useSome } from './page.tsx'
+import { REORDERING, spelledOut } from './unseen.tsx'
 
 /** As much as can be parsed and laid out without a pause that anyone notices. */
 const PART = 24_000
@@ -34,7 +35,7 @@ export function Plain({ text, whole }: Props): VNode {
     <div>
       {(asked ? parts : parts.slice(0, 1)).map((part, at) => (
         <div key={at} class={at > 0 ? 'plain part' : 'plain'}>
-          {part}
+          {spelledOut(part, REORDERING)}
         </div>
       ))}
       {parts.length > 1 && !asked && (

@@ -1,6 +1,7 @@
+import { buffer } from 'node:stream/consumers'
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
-import type { FlightClient } from '../../src/client/index.ts'
+import { exportBackup, type FlightClient, importBackup } from '../../src/client/index.ts'
 import { gather } from '../../src/contract/paging.ts'
 import { idAt } from '../../src/util/ids.ts'
 import { HOUR } from '../support/bodies.ts'
@@ -201,6 +202,39 @@ test('forgets the words of flights that were deleted or have expired', async () 
   await rig.engine.sweep(Date.now() + 48 * HOUR)
   expect(await find(client, 'shared')).toEqual([kept.id])
   expect(await inIndex('ancient')).toEqual([])
+})
+
+test('forgets a flight that was deleted, imported and deleted again', async () => {
+  const client = await tenant('twice')
+  const id = await fly(client, 'swordfish')
+  await client.receipt(id)
+  const backup = await buffer(exportBackup(client))
+  await store('twice', filler(130))
+  await sweepUntilIndexed()
+  await client.deleteFlight(id)
+  await importBackup(client, () => [backup])
+  await rig.engine.sweep()
+  expect(await find(client, 'swordfish')).toEqual([id])
+  await client.deleteFlight(id)
+  await rig.engine.sweep()
+  expect(await rig.engine.sql("select 1 from search_pages where instr(body, 'swordfish')")).toEqual(
+    [],
+  )
+})
+
+test('keeps a word that half of the flights hold in a bit for each', async () => {
+  const client = await tenant('dense')
+  const rows = await store(
+    'dense',
+    filler(600).map((row, at) => ({ ...row, task: at % 2 ? 'heads' : 'tails' })),
+  )
+  await sweepUntilIndexed()
+  const [{ length }] = await rig.engine.sql(
+    "select total(length(body)) as length from search_pages join search_blocks on id = block where tenant = 'dense'",
+  )
+  expect(length).toBeLessThan(600)
+  expect(await find(client, 'heads tails')).toEqual([])
+  expect((await find(client, 'tails'))[0]).toBe(rows[598].id)
 })
 
 test('reads tasks from R2, and says how many it could not while R2 is away', async () => {

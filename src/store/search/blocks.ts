@@ -3,7 +3,7 @@ import { FlightStatus, Verdict } from '../../contract/flight.ts'
 import { randomHex } from '../../util/hash.ts'
 import { type Db, jsonLists, listOf, type Statement } from '../db.ts'
 import { FLIGHT_FILTERS, flights, SEARCH, searchBlocks, searchPages } from '../schema.ts'
-import { addPosting, linesOf, type Postings, toPages } from './pages.ts'
+import { addPosting, linesOf, type Postings, slotsOf, toPages } from './pages.ts'
 import { filterTerm } from './terms.ts'
 
 /**
@@ -16,7 +16,7 @@ import { filterTerm } from './terms.ts'
  */
 
 /** What a block of weight 1 holds, whichever comes first. It is also the most that a search should scan. */
-const UNIT = { flights: 128, length: 32 * 1024 }
+const UNIT = { flights: 128, length: 32 * 1024, postings: 16 * 1024 }
 
 /** Blocks under each of these weights are merged once they come to it together. The last bounds a merge's memory. */
 const TIERS = [8, 64]
@@ -61,6 +61,8 @@ export function insertBlock(
   const ids = [...new Set(flightIds)].sort().reverse()
   const pages = [...toPages(postings, ids)]
   const length = pages.reduce((sum, [, body]) => sum + body.length, 0)
+  // A bitmap is short, but a merge holds each of its flights in memory.
+  const held = postings.values().reduce((sum, holders) => sum + holders.length, 0)
   const id = randomHex(8)
   const left = sql`(select count(*) from ${flights} where ${inArray(flights.id, listOf(ids))})`
   return [
@@ -69,7 +71,7 @@ export function insertBlock(
       tenant,
       newest: ids[0] as string,
       oldest: ids.at(-1) as string,
-      weight: Math.max(ids.length / UNIT.flights, length / UNIT.length),
+      weight: Math.max(ids.length / UNIT.flights, length / UNIT.length, held / UNIT.postings),
       // A flight that was deleted while this block was made could not mark it.
       purgeAt: sql`iif(${left} < ${ids.length}, 0, null)`,
       ids: sql`unhex(${ids.map((flightId) => flightId.slice(3)).join('')})`,
@@ -134,8 +136,8 @@ async function rewrite(db: Db, tenant: string, blockIds: string[]): Promise<void
   const postings: Postings = new Map()
   for (const { block, body } of pages) {
     const ids = idsOf.get(block) as string[]
-    for (const [term, slots] of linesOf(body))
-      for (const slot of slots) addPosting(postings, term, ids[slot] as string)
+    for (const [term, list] of linesOf(body))
+      for (const slot of slotsOf(list, ids.length)) addPosting(postings, term, ids[slot] as string)
   }
   const kept = await db
     .select({ id: flights.id })
@@ -179,10 +181,13 @@ export async function mergeBlocks(db: Db): Promise<boolean> {
   return false
 }
 
-/** Has the blocks that hold these flights written again by `time`. It goes before their deletion, in its batch. */
+/**
+ * Has the blocks that hold these flights written again by `time`. It goes before their deletion, in its batch.
+ * One that is not packed may be in a block too, if it was deleted and then imported.
+ */
 export function markForPurge(db: Db, which: SQL, time: number): Statement {
   const holders = sql`(select held.id from ${flights} cross join ${searchBlocks} held
-    where ${which} and ${flights.searchState} is null and held.tenant = ${flights.tenant}
+    where ${which} and held.tenant = ${flights.tenant}
     and held.newest >= ${flights.id} and held.oldest <= ${flights.id}
     and coalesce(held.purge_at > ${time}, true) and instr(held.ids, unhex(substr(${flights.id}, 4))))`
   return db.update(searchBlocks).set({ purgeAt: time }).where(inArray(searchBlocks.id, holders))

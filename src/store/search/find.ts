@@ -10,7 +10,7 @@ import {
   searchPages,
 } from '../schema.ts'
 import { idIn } from './blocks.ts'
-import { linesOf } from './pages.ts'
+import { slotsWithAll } from './pages.ts'
 import { type Allowance, readTasks, selectUnread } from './tasks.ts'
 import { queryTerms } from './terms.ts'
 
@@ -54,6 +54,8 @@ interface Candidates {
 interface BlockRow {
   id: string
   newest: string
+  /** How many flights it holds. */
+  size: number
   firstSlot: number
   /** A JSON list with the text that each term has in it. */
   texts: string
@@ -73,14 +75,15 @@ function selectBlocks(db: Db, search: Search, terms: string[], after?: BlockRow)
   const { from, below } = search
   const each = sql`json_each(${JSON.stringify(terms)}) term`
   const isAbove = sql`${idIn(sql`(low + high) / 2`)} >= ${below}`
+  const size = sql<number>`length(${searchBlocks}.ids) / 16`
   const firstSlot = sql<number>`iif(${newest} < ${below}, 0, (with recursive halves(low, high) as (
-    select 0, length(${searchBlocks}.ids) / 16 union all
+    select 0, ${size} union all
     select iif(${isAbove}, (low + high) / 2 + 1, low), iif(${isAbove}, high, (low + high) / 2)
     from halves where low < high) select max(low) from halves))`.as('first_slot')
   const texts = sql<string>`(select json_group_array(
     (select group_concat(page.body, '') ${PAGES_OF_TERM})) from ${each})`.as('texts')
   return db
-    .select({ id, newest, firstSlot, texts })
+    .select({ id, newest, size: size.as('size'), firstSlot, texts })
     .from(searchBlocks)
     .where(
       and(
@@ -94,17 +97,10 @@ function selectBlocks(db: Db, search: Search, terms: string[], after?: BlockRow)
     .limit(after ? BLOCKS_AT_ONCE.later : BLOCKS_AT_ONCE.first)
 }
 
-function candidatesOf({ id, newest, firstSlot, texts }: BlockRow, terms: string[]): Candidates {
-  // For each slot, how many of the terms so far its flight holds.
-  const held: number[] = []
-  for (const [at, text] of (JSON.parse(texts) as string[]).entries()) {
-    for (const [, slots] of linesOf(text, terms[at]))
-      for (const slot of slots) if ((held[slot] ?? 0) === at) held[slot] = at + 1
-  }
-  const slots: number[] = []
-  for (let slot = firstSlot; slot < held.length; slot++)
-    if (held[slot] === terms.length) slots.push(slot)
-  return { block: id, newest, slots }
+function candidatesOf(block: BlockRow, terms: string[]): Candidates {
+  const { id, newest, size, firstSlot, texts } = block
+  const slots = slotsWithAll(JSON.parse(texts), terms, size)
+  return { block: id, newest, slots: slots.filter((slot) => slot >= firstSlot) }
 }
 
 /** The matches among flights whose terms are still in their rows. */

@@ -16,11 +16,9 @@ export function markedState(document: string, id: string): TopologyState | undef
   return marked === id ? { version: Number(version), archived: archived !== undefined } : undefined
 }
 
-/** The engine keeps comments, and the two that `show` adds would be stale in the next version. */
+/** The engine keeps comments, and the two that `show` adds would be stale in the next version. Without the mark, a "# version 2" is the author's. */
 export function unmarked(document: string): string {
-  return document
-    .replace(/^# version \d+\r?\n/, '')
-    .replace(new RegExp(`${MARK.source}\\r?\\n`, 'm'), '')
+  return document.replace(new RegExp(`(?:^# version \\d+\\r?\\n)?${MARK.source}\\r?\\n`, 'm'), '')
 }
 
 /** Moves the file's mark to the version that it has just become, so that it can be pushed again. */

@@ -48,6 +48,13 @@ test('archive names the routes in its way, and takes a version', async () => {
   expect((await topology('archive', id, '--force')).exitCode).toBe(0)
 })
 
+test("a first comment that names a version is the author's, unless `show` wrote it", async () => {
+  const yaml = '# version 7\nid: seventh\nname: N\nkind: solo\nnodes: [{ nodeId: a, role: worker }]'
+  await topology('push', shell.write('seventh.yaml', yaml))
+  await topology('push', shell.write('shown.yaml', (await topology('show', 'seventh')).stdout))
+  expect(await rig.client.topology('seventh')).toMatchObject({ version: 1, yaml })
+})
+
 test('comments outlive a push, a show and a push, and stay with their version', async () => {
   const yaml =
     '# Ask Ana first.\nid: noted\nname: N\nkind: solo # For now.\nnodes: [{ nodeId: a, role: worker }]'

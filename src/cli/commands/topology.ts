@@ -32,10 +32,11 @@ async function show(id: string): Promise<void> {
   // Pushing an older version's text is how to go back to it, and that replaces the newest.
   const newest = topology.id === id ? topology : await client.topology(topology.id)
   const { yamlOf } = await import('../../client/topology-yaml.ts')
-  const mark = topology.preset ? '' : `${markOf(newest)}\n`
+  // A preset's line stays in a copy that is pushed, so it says what remains true there.
+  const origin = topology.preset ? ` of the preset ${topology.id}` : `\n${markOf(newest)}`
   answer(
     topology,
-    () => `# version ${topology.version}\n${mark}${topology.yaml ?? yamlOf(topology)}`,
+    () => `# version ${topology.version}${origin}\n${topology.yaml ?? yamlOf(topology)}`,
   )
 }
 

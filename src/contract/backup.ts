@@ -76,7 +76,7 @@ export type VersionRecord = z.infer<typeof VersionRecord>
 export const UsageRecord = z.object({
   type: z.literal('usage'),
   line: z.object({
-    origin: z.string().min(1).max(64).describe('The engine on which it was spent.'),
+    origin: z.string().min(1).max(200).describe('The engine and the tenant that spent it.'),
     day: z.iso.date(),
     ...{ squad: Text, project: Text, label: Text, priority: Text },
     ...{ topologyId: Text, model: Text, keyId: Text, keyName: Text },

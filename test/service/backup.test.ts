@@ -137,12 +137,18 @@ test('the CLI exports to a file or a pipe, checks and imports it, and replaces n
   try {
     expect(await shell.json(['export', 'a.jsonl.gz'])).toMatchObject({ counts: { flight: 1 } })
     expect(await shell.json(['export', 'a.jsonl.gz'])).toMatchObject({ code: 'file_exists' })
+    const typo = await shell.flight(['export', '--tenant', 'cil'], {
+      env: { FLIGHT_KEY: ADMIN_KEY },
+    })
+    expect(typo.stderr).toContain('The export is empty')
     shell.write('cut.gz', readFileSync(join(shell.home, 'a.jsonl.gz')).subarray(0, 300))
     expect(await shell.json(['import', 'cut.gz', '--check'])).toMatchObject({ code: 'malformed' })
     expect(await shell.json(['import', 'none.gz'])).toMatchObject({ code: 'unreadable' })
     expect((await shell.flight(['import', 'a.jsonl.gz'], { env })).stdout).toMatch(
       /^flights +1 +0 +0 +0$/m,
     )
+    const piped = await shell.sh('cat a.jsonl.gz | "$NODE" "$MAIN" import /dev/stdin --check')
+    expect(piped.stdout).toContain('The export is whole.')
     const input = (await shell.flight(['export'])).stdout
     expect((await shell.json(['import', '-'], { env, input })).counts.flight).toEqual({
       unchanged: 1,
@@ -228,6 +234,21 @@ test('usage adds up over engines, and is never counted twice', async () => {
       "select total(spent_usd) as spent from spend where tenant = 'both'",
     )
     expect([flights, spent]).toEqual([2, expect.closeTo(costUsd, 12)])
+  }
+})
+
+test('the usage of two tenants of one engine adds up in a third, and in either of them', async () => {
+  const files = []
+  for (const name of ['left', 'right']) {
+    const client = await tenant(rig.engine, name)
+    await client.receipt((await client.launch({ task: rig.scene().task }, { wait: 50 })).id)
+    // As for flights that ADMIN_KEY launched, or that are from before keys had names.
+    await rig.engine.sql("update usage set key_id = '', key_name = '' where tenant = ?", name)
+    files.push(await exported(client))
+  }
+  for (const client of [await tenant(other, 'merged'), await tenant(rig.engine, 'left')]) {
+    for (const bytes of [...files, ...files]) await imported(client, bytes)
+    expect((await client.usage({ by: 'topology' })).items).toMatchObject([{ flights: 2 }])
   }
 })
 

@@ -1,7 +1,8 @@
 import { createReadStream, createWriteStream } from 'node:fs'
-import { mkdtemp, rename, rm } from 'node:fs/promises'
+import { mkdtemp, rename, rm, stat } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { buffer } from 'node:stream/consumers'
 import { pipeline } from 'node:stream/promises'
 import { createGunzip, createGzip } from 'node:zlib'
 import type { Command } from 'commander'
@@ -30,7 +31,7 @@ const NOUNS: Record<string, string> = {
 const SHOWN_PROBLEMS = 20
 const PROGRESS_EVERY_MS = 5000
 
-const isGzip = (file: string): boolean => /\.gz$/i.test(file)
+const GZIP_MAGIC = Buffer.from([0x1f, 0x8b])
 
 /** A line now and then, so that a long run is seen to move, in a log as on a terminal. */
 function progress(): (text: string) => void {
@@ -63,7 +64,7 @@ async function saveAs(file: string, bytes: AsyncIterable<Uint8Array>): Promise<v
   const partial = `${file}.partial`
   try {
     const out = createWriteStream(partial, { mode: 0o600, flush: true })
-    await (isGzip(file) ? pipeline(bytes, createGzip(), out) : pipeline(bytes, out))
+    await (/\.gz$/i.test(file) ? pipeline(bytes, createGzip(), out) : pipeline(bytes, out))
     await rename(partial, file)
   } catch (error) {
     await rm(partial, { force: true })
@@ -99,17 +100,21 @@ async function exportTo(
   await (isPiped ? pipeline(bytes, process.stdout, { end: false }) : saveAs(file, bytes))
   if (isPiped) note(describeContents(summary))
   else answer({ file, ...summary, lost }, () => describeContents(summary))
+  if (Object.keys(summary.counts).length === 0)
+    warn(`The export is empty: the tenant ${summary.header.tenant} has nothing on this engine.`)
   noteLeftOut(summary.header)
   if (lost.length > 0) process.exitCode = EXIT.no
 }
 
+/** Goes by the first bytes: a pipe has no name, and a download may have been unpacked under its old one. */
 async function* bytesOf(file: string): AsyncGenerator<Uint8Array> {
-  const stream = createReadStream(file)
   try {
-    yield* isGzip(file) ? stream.compose(createGunzip()) : stream
+    const start = await buffer(createReadStream(file, { end: GZIP_MAGIC.length - 1 }))
+    const stream = createReadStream(file)
+    yield* start.equals(GZIP_MAGIC) ? stream.compose(createGunzip()) : stream
   } catch (error) {
     if (!(error as NodeJS.ErrnoException).code?.startsWith('Z_')) throw unreadable(file, error)
-    throw new CliError('malformed', `${file} is cut off or damaged, or is not gzip.`)
+    throw new CliError('malformed', `${file} is cut off or damaged.`)
   }
 }
 
@@ -153,12 +158,14 @@ async function importFile(
   if (problems.length > 0) process.exitCode = EXIT.no
 }
 
-/** An import reads its file twice, so a pipe is saved first. */
+/** An import reads its file twice, so a pipe is saved first, also one with a name, as `<(…)` has. */
 async function importFrom(file: string, options: ImportOptions): Promise<void> {
-  if (file !== STDIN) return importFile(file, options)
+  const isPipe = file === STDIN || (await stat(file).catch(() => undefined))?.isFIFO()
+  if (!isPipe) return importFile(file, options)
   const folder = await mkdtemp(join(tmpdir(), 'flight-import-'))
   try {
-    await pipeline(process.stdin, createWriteStream(join(folder, 'export')))
+    const pipe = file === STDIN ? process.stdin : createReadStream(file)
+    await pipeline(pipe, createWriteStream(join(folder, 'export')))
     await importFile(join(folder, 'export'), options)
   } finally {
     await rm(folder, { recursive: true })

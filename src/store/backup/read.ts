@@ -25,7 +25,7 @@ import {
   USAGE_KEY,
   usage,
 } from '../schema.ts'
-import { engineId } from './usage.ts'
+import { originOf } from './usage.ts'
 
 // What an export reads of a tenant, a bounded part at a time. Webhooks and keys are secrets, and are only counted.
 
@@ -186,7 +186,7 @@ export async function readUsage(
 ): Promise<Part<UsageRecord>> {
   const key = USAGE_KEY.slice(1).map((field) => usage[field])
   const listing = { table: usage, key, where: eq(usage.tenant, tenant), bytes: sql`0` }
-  const own = await engineId(db)
+  const own = await originOf(db, tenant)
   return nextPart(db, listing, after, async (isInPart) =>
     (await db.select().from(usage).where(isInPart)).map(
       ({ tenant: _t, squadKey: _s, projectKey: _p, labelKey: _l, ...line }) => ({

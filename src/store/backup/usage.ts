@@ -8,13 +8,13 @@ import { LINE_COLUMNS } from '../usage.ts'
 import { TOTALS, type UsageLine } from '../usage-lines.ts'
 
 /**
- * A row of usage belongs to the engine on which it was spent, and there it only grows. So an import
- * keeps the larger of each total: it can be repeated, or come back by way of other engines, and
+ * A row of usage belongs to the tenant and the engine that spent it, and there it only grows. So an
+ * import keeps the larger of each total: it can be repeated, or come back by way of other engines, and
  * never counts money twice or gives any back under a cap.
  */
 
 /** Names this database in its exports. */
-export async function engineId(db: Db): Promise<string> {
+async function engineId(db: Db): Promise<string> {
   // Read first, so that an engine whose disk is full can still be exported.
   const known = await db.select().from(engine).get()
   if (known) return known.id
@@ -28,9 +28,14 @@ export async function engineId(db: Db): Promise<string> {
   return row?.id as string
 }
 
+/** Two tenants of one engine can have rows that are alike, and those must add up when they meet. */
+export async function originOf(db: Db, tenant: string): Promise<string> {
+  return `${await engineId(db)}/${tenant}`
+}
+
 /** Says how many rows were new or have grown. */
 export async function mergeUsage(db: Db, tenant: string, records: UsageRecord[]): Promise<number> {
-  const own = await engineId(db)
+  const own = await originOf(db, tenant)
   const lines = records.map(
     ({ line }): UsageLine => ({
       ...line,

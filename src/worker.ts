@@ -7,9 +7,9 @@ export { CapLedger } from './flight/cap-ledger.ts'
 export { FlightObject } from './flight/flight-object.ts'
 export { RunnerNotifier } from './flight/runner-notifier.ts'
 export { ProviderQueue } from './queue/provider-queue.ts'
-// A class cannot change its container's scheduling policy, and one that was deployed must stay.
 export { KeyWatcher } from './service/key-watcher.ts'
 export { TrialObject } from './service/trial-object.ts'
+// A class cannot change its container's scheduling policy, and one that was deployed must stay.
 export { Sandbox, Sandbox as NodeSandbox } from './tools/index.ts'
 
 export default {

@@ -83,10 +83,10 @@ export function addUsage(program: Command): void {
         dimensions,
       )
       .option('--from <day>', 'the first UTC day, such as 2027-01-01')
-      .option('--to <day>', 'the last')
+      .option('--to <day>', 'the last UTC day')
       .option('--key-id <id>', "only this key's flights")
-      .option('-t, --topology <id>')
-      .option('-m, --model <model>')
+      .option('-t, --topology <id>', "only this topology's flights")
+      .option('-m, --model <model>', "only this model's calls")
       .option('--tenant <name>', "another tenant's, for ADMIN_KEY"),
   ).action(usage)
 }

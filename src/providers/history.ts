@@ -1,5 +1,6 @@
 import type { ToolCall } from '../contract/node.ts'
 import type { Message, ModelRequest } from '../engine/provider.ts'
+import { isJsonObject } from '../util/json-object.ts'
 import { parseBody } from './server-error.ts'
 
 export type AssistantMessage = Message & { role: 'assistant' }
@@ -53,7 +54,7 @@ export function withDistinctIds(calls: ToolCall[], request: ModelRequest): ToolC
 /** A call's arguments as they can be sent back. The tool's result has said if they were unreadable. */
 export function argumentsOf(written: string): object {
   const parsed = parseBody(written)
-  return typeof parsed === 'object' && parsed !== null && !Array.isArray(parsed) ? parsed : {}
+  return isJsonObject(parsed) ? parsed : {}
 }
 
 /** For the wires that have no field to say that a tool failed. */

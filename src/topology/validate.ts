@@ -2,6 +2,7 @@ import type * as z from 'zod'
 import { LIMITS } from '../contract/limits.ts'
 import { check, type Issue, refusal } from '../contract/parse.ts'
 import { Edge, EXTENSION, NodeDefinition, storedFields, Topology } from '../contract/topology.ts'
+import { isJsonObject } from '../util/json-object.ts'
 import { quote, suggest } from '../util/suggest.ts'
 import { clip } from '../util/text.ts'
 import type { TopologyDocument } from './document.ts'
@@ -11,12 +12,9 @@ import { type Outline, shapeOf } from './shape.ts'
 
 type Fields<S extends z.ZodObject> = Partial<z.output<S>>
 
-const isRecord = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value)
-
 /** The fields that are sound, so that one typo does not hide the faults of the graph. */
 function soundFields<S extends z.ZodObject>(schema: S, value: unknown): Fields<S> {
-  const fields = Object.entries(isRecord(value) ? value : {})
+  const fields = Object.entries(isJsonObject(value) ? value : {})
   return Object.fromEntries(
     fields.filter(
       ([key, field]) =>
@@ -89,7 +87,7 @@ function shapeIssues(outline: Partial<Outline>, graphIsSound: boolean): Issue[] 
 }
 
 function keeping(value: unknown, isKept: (key: string) => boolean): unknown {
-  if (!isRecord(value)) return value
+  if (!isJsonObject(value)) return value
   return Object.fromEntries(Object.entries(value).filter(([key]) => isKept(key)))
 }
 
@@ -101,7 +99,7 @@ function fieldsOf(value: unknown): unknown {
     value,
     (key) => isField(key) && key !== '$schema' && !Object.hasOwn(storedFields, key),
   )
-  if (!isRecord(top)) return top
+  if (!isJsonObject(top)) return top
   for (const list of ['nodes', 'edges']) {
     const items = top[list]
     if (Array.isArray(items)) top[list] = items.map((item) => keeping(item, isField))
@@ -120,7 +118,7 @@ function withoutNulls<T extends object>(value: T): T {
 /** The topology in a document, or a thrown `Problem` that lists every fault with its path and line. */
 export function validate(document: TopologyDocument, known: Known): Topology {
   const value = fieldsOf(document.value)
-  if (!isRecord(value)) {
+  if (!isJsonObject(value)) {
     const message =
       'A topology is a JSON or YAML object with id, name, kind and nodes. With curl, send a file as --data-binary @FILE.'
     throw refusal('invalid_topology', [{ path: [], message }])

@@ -7,11 +7,11 @@ import {
 } from '@modelcontextprotocol/server'
 import * as z from 'zod'
 import { allow } from '../../service/access.ts'
+import { isJsonObject } from '../../util/json-object.ts'
 import { fitArguments } from '../../util/tool-schema/fit-arguments.ts'
 import {
   described,
   either,
-  isJsonObject,
   type PortableSchema,
   portableSchema,
 } from '../../util/tool-schema/portable.ts'

@@ -1,6 +1,6 @@
 import type * as z from 'zod'
 import type { ToolResult } from '../../contract/node.ts'
-import { isJsonObject } from '../../util/tool-schema/portable.ts'
+import { isJsonObject } from '../../util/json-object.ts'
 import { defineTool, type UnnamedTool } from '../define.ts'
 
 /** What the file tools that models were trained on call each argument, without case or `_`. */

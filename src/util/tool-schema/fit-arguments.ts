@@ -1,4 +1,5 @@
-import { isJsonObject, type PortableSchema } from './portable.ts'
+import { isJsonObject } from '../json-object.ts'
+import type { PortableSchema } from './portable.ts'
 
 /** How models that were trained on Python spell these. */
 const PYTHON = new Map([

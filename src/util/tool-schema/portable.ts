@@ -13,6 +13,8 @@
  */
 
 import { distinct } from '../distinct.ts'
+import { isJsonObject } from '../json-object.ts'
+import { valueAt } from '../json-pointer.ts'
 
 export type PortableSchema = {
   type?: string
@@ -36,10 +38,6 @@ const TOLD_IN_WORDS = [
 
 /** A few lines of `$ref` can stand for millions. Past these, a part says only what type it is. */
 const MOST = { characters: 100_000, depth: 24 }
-
-export function isJsonObject(value: unknown): value is Json {
-  return typeof value === 'object' && value !== null && !Array.isArray(value)
-}
 
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : [])
 
@@ -163,12 +161,11 @@ class Rewriter {
   /** Only a pointer into this schema is followed. Nothing is ever fetched. */
   #target(ref: unknown): unknown {
     if (typeof ref !== 'string' || !/^#(\/|$)/.test(ref)) return undefined
-    const unescaped = (step: string): string =>
-      (new URLSearchParams(`step=${step.replaceAll('+', '%2B')}`).get('step') ?? '')
-        .replaceAll('~1', '/')
-        .replaceAll('~0', '~')
-    const steps = ref.split('/').slice(1).map(unescaped)
-    return steps.reduce((at, step) => (at as Json | undefined)?.[step], this.root)
+    // Unlike `decodeURIComponent`, this does not throw on a stray `%`.
+    const decoded = (step: string): string =>
+      new URLSearchParams(`step=${step.replaceAll('+', '%2B')}`).get('step') ?? ''
+    const steps = ref.slice(1).replace(/%2F/gi, '~1').split('/')
+    return valueAt(this.root, steps.map(decoded).join('/'))
   }
 }
 

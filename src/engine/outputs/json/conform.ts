@@ -1,3 +1,4 @@
+import { isJsonObject } from '../../../util/json-object.ts'
 import type { JsonSchema } from '../../provider.ts'
 import { lettersOf } from './letters.ts'
 import { parseJson } from './parse.ts'
@@ -6,10 +7,6 @@ type Fields = Record<string, unknown>
 
 /** Keys that models wrap an answer in. Any other, such as "example", may not hold the answer. */
 const WRAPPERS = ['properties', 'result', 'response', 'answer', 'output', 'data', 'json', 'ballot']
-
-function isObject(value: unknown): value is Fields {
-  return typeof value === 'object' && value !== null && !Array.isArray(value)
-}
 
 /** An object or a list that the model sent as a string of JSON. */
 function decoded(value: unknown): unknown {
@@ -48,19 +45,20 @@ function conformNumber(value: unknown, { maximum }: JsonSchema): unknown {
 
 function conformList(value: unknown, schema: JsonSchema, key: string): unknown {
   if (value === null || value === undefined) return value
-  const items = Array.isArray(value) ? value : isObject(value) ? [value] : undefined
+  const items = Array.isArray(value) ? value : isJsonObject(value) ? [value] : undefined
   return items?.map((item) => conform(item, (schema.items ?? {}) as JsonSchema, key)) ?? value
 }
 
 /** The object that a model meant, if it sent it in a wrapper, or sent only its one field. */
 function unwrapped(value: unknown, keys: string[], name: string): unknown {
-  if (!isObject(value)) {
+  if (!isJsonObject(value)) {
     const [first, ...others] = Array.isArray(value) ? value : []
-    const isListOfOne = others.length === 0 && isObject(first) && keys.some((key) => key in first)
+    const isListOfOne =
+      others.length === 0 && isJsonObject(first) && keys.some((key) => key in first)
     if (isListOfOne) return first
     return keys.length === 1 ? { [keys[0] as string]: value } : value
   }
-  const wrappers = [...new Set([name, ...WRAPPERS])].filter((key) => isObject(value[key]))
+  const wrappers = [...new Set([name, ...WRAPPERS])].filter((key) => isJsonObject(value[key]))
   const [wrapper = ''] = wrappers
   const hasOwnField = keys.some((key) => key !== wrapper && key in value)
   const isWrapped =
@@ -71,7 +69,7 @@ function unwrapped(value: unknown, keys: string[], name: string): unknown {
 function conformObject(given: unknown, schema: JsonSchema, name: string): unknown {
   const properties = (schema.properties ?? {}) as Record<string, JsonSchema>
   const value = unwrapped(given, Object.keys(properties), name)
-  if (!isObject(value)) return value
+  if (!isJsonObject(value)) return value
   const byLetters = new Map(Object.keys(properties).map((key) => [lettersOf(key), key]))
   const meanings = Map.groupBy(Object.keys(value), (key) =>
     Object.hasOwn(properties, key) ? key : (byLetters.get(lettersOf(key)) ?? key),

@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError } from 'commander'
 import * as z from 'zod'
 import type { KeyChange } from '../contract/keys.ts'
 import { iso } from '../util/ids.ts'
+import { DAY_MS, HOUR_MS } from '../util/time.ts'
 
 /** False is what commander makes of `--no-NAME`. */
 export interface LimitOptions {
@@ -22,7 +23,7 @@ function patterns(text: string, earlier: string[] | false = []): string[] {
   return [...(earlier || []), ...text.split(',').map((pattern) => pattern.trim())]
 }
 
-const UNIT_MS = { h: 3_600_000, d: 86_400_000 }
+const UNIT_MS = { h: HOUR_MS, d: DAY_MS }
 
 function expiry(text: string): string {
   const [, amount, unit] = /^(\d{1,5})([hd])$/.exec(text) ?? []

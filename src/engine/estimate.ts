@@ -24,7 +24,7 @@ import { quoteOf } from './turn.ts'
 
 // What can be said of a flight's calls and cost before it flies.
 
-const BYTES_PER_TOKEN = 4
+export const BYTES_PER_TOKEN = 4
 
 /** A script has no token limit. It is taken to write up to this many times what it is given. */
 const SCRIPT_GROWTH = 2

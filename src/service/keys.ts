@@ -20,6 +20,7 @@ import { logError } from '../logger.ts'
 import { readCaps } from '../store/caps.ts'
 import * as store from '../store/keys.ts'
 import { iso, sortableId } from '../util/ids.ts'
+import { HOUR_MS } from '../util/time.ts'
 import {
   allow,
   hashSecret,
@@ -32,7 +33,7 @@ import {
 import type { Deps } from './deps.ts'
 import { collectSpend } from './open-flights.ts'
 
-const TICKET_MS = 12 * 3_600_000
+const TICKET_MS = 12 * HOUR_MS
 
 /** How far a key's `lastUsedAt` may be behind. */
 const LAST_USED_MS = 60_000

@@ -6,11 +6,10 @@ import { eraseEndedBefore, takeDueFlights } from '../store/flights.ts'
 import { moveLogs } from '../store/move.ts'
 import { updateSearch } from '../store/search/update.ts'
 import { eraseTrialsEndedBefore } from '../store/trials.ts'
+import { DAY_MS } from '../util/time.ts'
 import type { Deps } from './deps.ts'
 import { ask } from './objects.ts'
 import { wakeTrials } from './trials.ts'
-
-const DAY_MS = 86_400_000
 
 /** A flight is read most just after it ends, and D1 answers sooner than R2. */
 const MOVE_AFTER_MS = 3_600_000

@@ -6,7 +6,7 @@ import type { StoredTopology } from '../contract/topology.ts'
 import type { TrialDryRun } from '../contract/trial.ts'
 import { armNameOf, TrialRequest, type TrialTask } from '../contract/trial-request.ts'
 import { roundUsd } from '../contract/usage.ts'
-import { estimate } from '../engine/estimate.ts'
+import { BYTES_PER_TOKEN, estimate } from '../engine/estimate.ts'
 import { type Catalog, loadCatalog } from '../store/catalog.ts'
 import type { CompiledPlan } from '../topology/compile.ts'
 import { route } from '../topology/route.ts'
@@ -50,7 +50,6 @@ interface Sample {
 
 /** A task this short, with no sources, fits every model. */
 const SHORT_BYTES = 2000
-const BYTES_PER_TOKEN = 4
 
 /** The longest short task stands for them all, or 1,000 tasks on 8 arms would be 8,000 plans. */
 function samplesOf(tasks: TrialTask[], isWanted = (_: TrialTask): boolean => true): Sample[] {

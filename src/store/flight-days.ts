@@ -1,10 +1,9 @@
 import { and, gte, lt, type SQL, sql } from 'drizzle-orm'
 import type { FlightQuery } from '../contract/requests.ts'
 import { idAt } from '../util/ids.ts'
+import { DAY_MS } from '../util/time.ts'
 import type { Db } from './db.ts'
 import { ENDED_ON_A_LATER_DAY, flights } from './schema.ts'
-
-const DAY_MS = 86_400_000
 
 /** The lowest id that a flight which ended on or after this day can have. */
 function earliestId(tenant: string, day: string): SQL {

@@ -4,6 +4,7 @@ import type { Page, PageQuery } from '../contract/fields.ts'
 import type { Key, KeyLimits } from '../contract/keys.ts'
 import type { PublicKey } from '../contract/receipt.ts'
 import { iso } from '../util/ids.ts'
+import { DAY_MS } from '../util/time.ts'
 import { capColumns, capOf, hasCap, limitOf, setCap } from './caps.ts'
 import { type Db, type Statement, toPage } from './db.ts'
 import { revise, type Snapshot } from './revisions.ts'
@@ -13,7 +14,7 @@ import { keys, receiptKeys, revisions, tickets } from './schema.ts'
 export const OPERATOR_ID = 'operator'
 
 /** How long a console sign-in lasts, so that one left in a forgotten browser ends by itself. */
-const SIGN_IN_MS = 30 * 86_400_000
+const SIGN_IN_MS = 30 * DAY_MS
 
 function isLive(): SQL | undefined {
   // Checked on each read, since a sign-in may be written just after its issuer was revoked.

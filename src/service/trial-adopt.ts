@@ -15,7 +15,7 @@ import { type Conditions, refuseIfChanged } from './guards.ts'
 import { putRoutes, routesOf } from './settings.ts'
 import { getTopology } from './topologies.ts'
 import { ArmCopies } from './trial-copies.ts'
-import { graphHash, probePlan } from './trial-plan.ts'
+import { graphHash, probePlan } from './trial-graph.ts'
 import { endedTrial } from './trials.ts'
 
 function armOf({ arms, recommended }: Trial, asked: string | null | undefined): TrialArm {

@@ -9,7 +9,7 @@ import { cut } from '../util/text.ts'
 import type { Principal } from './access.ts'
 import type { Deps } from './deps.ts'
 import { pushTopologies } from './push.ts'
-import { graphHash, probePlan } from './trial-plan.ts'
+import { graphHash, probePlan } from './trial-graph.ts'
 
 // A route names a topology and nothing else. Where that alone would not fly what an arm flew, the
 // arm's settings are written into a copy of it, and of each used topology that they reach.

@@ -5,8 +5,7 @@ import { type Fault, Problem } from '../contract/problem.ts'
 import type { StoredTopology } from '../contract/topology.ts'
 import type { TrialDryRun } from '../contract/trial.ts'
 import { armNameOf, TrialRequest, type TrialTask } from '../contract/trial-request.ts'
-import { roundUsd } from '../contract/usage.ts'
-import { BYTES_PER_TOKEN, estimate } from '../engine/estimate.ts'
+import { BYTES_PER_TOKEN } from '../engine/estimate.ts'
 import { type Catalog, loadCatalog } from '../store/catalog.ts'
 import type { CompiledPlan } from '../topology/compile.ts'
 import { route } from '../topology/route.ts'
@@ -18,19 +17,20 @@ import { kindOfArm } from '../trial/slots.ts'
 import { type ArmHead, pairsOf, type TrialSpec } from '../trial/spec.ts'
 import type { TrialInput } from '../trial/storage.ts'
 import { distinct } from '../util/distinct.ts'
-import { hashJson } from '../util/hash.ts'
 import { iso, sortableId } from '../util/ids.ts'
 import { quote } from '../util/suggest.ts'
-import { byteLength } from '../util/text.ts'
 import { ownerOf, type Principal } from './access.ts'
 import type { Deps } from './deps.ts'
 import { withFixedSquad } from './key-limits.ts'
 import { checkedPlan, dryRun } from './launch.ts'
 import { routesOf } from './settings.ts'
+import { type Bounds, boundsOf, type Sample, samplesOf, sumBounds } from './trial-bounds.ts'
+import { graphHash, probePlan } from './trial-graph.ts'
 import { frozenIntent, JUDGE_CATALOG } from './trial-intent.ts'
 import { recentTasks } from './trial-recent.ts'
 
-// All that a trial would launch is compiled first, so that nothing is spent on one that cannot end.
+// Every arm and judge is compiled before the first launch, so that nothing is spent on a trial whose
+// later flights would be refused.
 
 export interface TrialPlan extends TrialInput {
   armHashes: string[]
@@ -39,47 +39,12 @@ export interface TrialPlan extends TrialInput {
 }
 
 type Order = ReturnType<typeof TrialRequest.parse>
-type Bounds = TrialDryRun['judging']
-
-/** A task, and how many tasks it stands for. */
-interface Sample {
-  task: TrialTask
-  index: number
-  times: number
-}
-
-/** A task this short, with no sources, fits every model. */
-const SHORT_BYTES = 2000
-
-/** The longest short task stands for them all, or 1,000 tasks on 8 arms would be 8,000 plans. */
-function samplesOf(tasks: TrialTask[], isWanted = (_: TrialTask): boolean => true): Sample[] {
-  const all = tasks.flatMap((task, index) => (isWanted(task) ? { task, index, times: 1 } : []))
-  const bytesOf = ({ task }: Sample): number =>
-    task.sources?.length ? Infinity : byteLength(task.task)
-  const short = all.filter((sample) => bytesOf(sample) <= SHORT_BYTES)
-  const [longest] = short.toSorted((one, other) => bytesOf(other) - bytesOf(one))
-  const others = all.filter((sample) => bytesOf(sample) > SHORT_BYTES)
-  return longest ? [{ ...longest, times: short.length }, ...others] : others
-}
-
-function sumBounds(parts: Bounds[], times = 1): Bounds {
-  const sum = (field: keyof Bounds): number =>
-    times * parts.reduce((total, part) => total + (part[field] ?? Number.NaN), 0)
-  const cost = sum('costEstimateUsd')
-  const costEstimateUsd = Number.isNaN(cost) ? null : roundUsd(cost)
-  return { flights: sum('flights'), calls: sum('calls'), costEstimateUsd }
-}
-
-function boundsOf({ config }: Deps, plan: CompiledPlan): Bounds {
-  const { calls, costUsd } = estimate({ plan, providers: config.providers })
-  return { flights: 1, calls, costEstimateUsd: costUsd }
-}
 
 const invalid = (path: string, message: string): Problem =>
   Problem.of('invalid', [{ path, message }])
 
 /** Moves a launch's refusal to the place in the trial's request that caused it. */
-function placed(place: (fault: Fault) => Fault): (error: unknown) => never {
+function rethrowAt(place: (fault: Fault) => Fault): (error: unknown) => never {
   return (error) => {
     if (!(error instanceof Problem) || error.status >= 500) throw error
     const faults = error.errors.length > 0 ? error.errors : [{ path: '', message: error.message }]
@@ -88,13 +53,13 @@ function placed(place: (fault: Fault) => Fault): (error: unknown) => never {
 }
 
 /** `owner` is the path of an arm or a judge, and `name` what a message calls it. */
-function inFlightOf(
+function refusalFor(
   owner: string,
   name: string,
   { index }: Sample,
   isOwnBudget = false,
 ): (error: unknown) => never {
-  return placed(({ path, message }) => {
+  return rethrowAt(({ path, message }) => {
     if (/^(task|sources)\b/.test(path))
       return { path: `tasks[${index}].${path}`, message: `For ${quote(name)}: ${message}` }
     if (path === 'budgetUsd' && !isOwnBudget) return { path, message }
@@ -106,30 +71,6 @@ function needsPeople(plan: PlanGraph): boolean {
   const nodes = unfold(plan)
   const graphs = [plan, ...nodes.flatMap((node) => (node.actor === 'group' ? node.body : []))]
   return graphs.some(({ tiebreak }) => tiebreak) || nodes.some(({ actor }) => actor === 'person')
-}
-
-/** What a request would fly, on a task that every topology takes. Such plans are only compared. */
-export async function probePlan(
-  deps: Deps,
-  principal: Principal,
-  catalog: Catalog,
-  request: object,
-): Promise<CompiledPlan> {
-  const any = { task: 'Any task.', sources: [{ id: 'any', text: 'Any source.' }] }
-  return (await frozenIntent(catalog, { ...request, ...any }).prepare(deps, principal)).compiled
-}
-
-/** A used topology counts by its nodes, and not by its id, which a copy changes. */
-function essenceOf({ rule, tiebreak, rounds, nodes }: PlanGraph): object {
-  const own = nodes.map((node) =>
-    node.actor === 'group' ? { ...node, use: null, body: essenceOf(node.body) } : node,
-  )
-  return { rule, tiebreak, rounds, nodes: own }
-}
-
-/** Equal for two plans that would treat a task alike. */
-export function graphHash(graph: PlanGraph): Promise<string> {
-  return hashJson(essenceOf(graph))
 }
 
 interface PlannedArm {
@@ -163,8 +104,8 @@ async function planArm(
   for (const sample of samples) {
     const { task, sources } = sample.task
     const intent = frozenIntent(catalog, { ...request, task, sources })
-    const refuse = inFlightOf(`arms[${at}]`, name, sample, arm.budgetUsd != null)
-    // Once, for what the key may not do.
+    const refuse = refusalFor(`arms[${at}]`, name, sample, arm.budgetUsd != null)
+    // A dry run also checks the key's limits. Once for each arm is enough.
     if (parts.length === 0) await dryRun(deps, principal, intent).catch(refuse)
     const { compiled } = await checkedPlan(deps, principal, intent).catch(refuse)
     const one = boundsOf(deps, { ...compiled, budgetUsd: arm.budgetUsd ?? null })
@@ -221,7 +162,7 @@ async function planJudge(
   for (const sample of samples) {
     const request = judgeRequest(spec, model, sample.task, ['', ''])
     const intent = frozenIntent(JUDGE_CATALOG, { ...request, budgetUsd: spec.budgetUsd })
-    const refuse = inFlightOf(`judges[${at}]`, model, sample)
+    const refuse = refusalFor(`judges[${at}]`, model, sample)
     if (parts.length === 0) await dryRun(deps, principal, intent).catch(refuse)
     const { compiled } = await checkedPlan(deps, principal, intent).catch(refuse)
     const plan = { ...compiled, budgetUsd: null }
@@ -236,7 +177,7 @@ async function planJudge(
 }
 
 function warningsOf(arms: PlannedArm[], judges: string[], isJudged: boolean): string[] {
-  const twins = pairsOf(arms)
+  const identical = pairsOf(arms)
     .filter(({ arm, against }) => arm.hash === against.hash)
     .map(
       ({ arm, against }) =>
@@ -244,14 +185,14 @@ function warningsOf(arms: PlannedArm[], judges: string[], isJudged: boolean): st
     )
   const modelsOf = ({ plan }: PlannedArm): (string | null)[] =>
     unfold(plan).map(({ model }) => model)
-  const partial = judges
+  const biased = judges
     .filter((judge) => distinct(arms.map((arm) => modelsOf(arm).includes(judge))).length > 1)
     .map((judge) => `${judge} judges its own work against that of others. Models favour their own.`)
   const unused = judges.length > 0 ? ['Code grades every task, so no judge is asked.'] : []
   const launches = arms.flatMap(({ head, plan }) =>
     plan.warnings.slice(0, 3).map(({ message }) => `In ${quote(head.name)}: ${message}`),
   )
-  return [...twins, ...(isJudged ? partial : unused), ...launches]
+  return [...identical, ...(isJudged ? biased : unused), ...launches]
 }
 
 /** The trial that `body` asks for, or why it cannot be flown. */

@@ -31,7 +31,7 @@ import { Semaphore, sleep } from './waiting.ts'
 const SHOW_QUEUED_AFTER_MS = 250
 const SHOW_CAP_AFTER_MS = 1000
 
-/** For a provider's tokens a minute, until a call's own count comes. */
+/** What a call counts against a provider's tokens a minute, until the provider reports its real usage. */
 const ESTIMATE = { bytesPerToken: 3, outputTokens: 1024 }
 
 const NOT_SENT: Streamed = { outcome: 'aborted', text: '', tokens: NO_TOKENS, settled: true }
@@ -56,25 +56,7 @@ const TOO_MANY_CALLS = failed(
   `A flight is limited to ${LIMITS.modelCalls} model calls.`,
 )
 
-/** A call that was open when the last process died may have been billed in full. */
-export function closeInterruptedCalls(host: EngineHost): void {
-  const { nodes, waits } = host.flight()
-  for (const { nodeId, attempts } of nodes) {
-    const last = attempts.at(-1)
-    if (last?.outcome !== null || waits.some((wait) => wait.nodeId === nodeId)) continue
-    const refusals = host.refusals.get(nodeId, last.model)
-    if (refusals?.isResting) {
-      host.refusals.set(nodeId, last.model, { ...refusals, isResting: false })
-      host.record({ type: 'attempt.ended', nodeId, ...refusals.last, usage: NO_USAGE })
-      continue
-    }
-    const usage = charge({ tokens: null, settled: false }, () => null, last.reservedUsd)
-    const message = 'The engine restarted during the call.'
-    host.record({ type: 'attempt.ended', nodeId, outcome: 'interrupted', usage, message })
-  }
-}
-
-/** One attempt at a model, which is one request unless it is patient. */
+/** One attempt at a model. It is one request, unless `turn.patientMs` lets it repeat a refused one. */
 interface ModelAttempt {
   turn: Turn<ModelNode>
   provider: Provider
@@ -168,7 +150,7 @@ export function modelCaller(host: EngineHost, cache: PromptCache): Call<ModelNod
     })
   }
 
-  /** A patient attempt's later requests send what its first did. */
+  /** A request that is repeated within an attempt uses the cache as the journal says that the first did. */
   function journalledUse({ turn, isJournalled }: ModelAttempt): CacheUse | undefined {
     return isJournalled ? (host.node(turn.node.nodeId).attempts.at(-1)?.cache ?? {}) : undefined
   }
@@ -239,7 +221,10 @@ export function modelCaller(host: EngineHost, cache: PromptCache): Call<ModelNod
     }
   }
 
-  async function make(attempt: ModelAttempt, settle: Settle): Promise<NodeResult | undefined> {
+  async function runAttempt(
+    attempt: ModelAttempt,
+    settle: Settle,
+  ): Promise<NodeResult | undefined> {
     const { turn, provider, reservation } = attempt
     const { tokens, settled, costUsd, ...reply } = await request(attempt)
     const { model, price } = locate(host.providers, turn.model)
@@ -265,7 +250,7 @@ export function modelCaller(host: EngineHost, cache: PromptCache): Call<ModelNod
     return isCutByBudget ? reservation?.whenCut() : result
   }
 
-  /** Says so if a call has to wait for other flights. */
+  /** Reserves from the monthly caps, and shows the node as delayed while other flights hold the money. */
   function underCaps({ model }: Turn<ModelNode>): Funds {
     return {
       reserve: async (quote, signal) => {
@@ -306,6 +291,6 @@ export function modelCaller(host: EngineHost, cache: PromptCache): Call<ModelNod
     const reservation = await reserve(turn, isCapped)
     if (reservation && 'status' in reservation) return reservation
     cache.fund(node.nodeId)
-    return make({ turn, provider, bytes, reservation, isCapped, isJournalled: false }, settle)
+    return runAttempt({ turn, provider, bytes, reservation, isCapped, isJournalled: false }, settle)
   }
 }

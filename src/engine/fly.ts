@@ -1,7 +1,7 @@
 import type { FlightResult } from '../contract/flight.ts'
-import { closeInterruptedCalls } from './call.ts'
 import { flyGroup } from './group.ts'
 import type { EngineHost } from './host.ts'
+import { closeInterruptedCalls } from './interrupted-calls.ts'
 import { CANCELLED } from './results.ts'
 import { nodeRunner } from './run-node.ts'
 import { noteInterruptedTools } from './tool-turn.ts'

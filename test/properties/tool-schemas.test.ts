@@ -70,3 +70,19 @@ test('an argument means the same as a value and as a string of JSON, unless it m
     SEEDED,
   )
 })
+
+test.each([
+  ['Q&A', 'Q&A'],
+  ['Q&A', 'Q%26A'],
+  ['a+b=c', 'a+b=c'],
+  ['a b', 'a%20b'],
+  ['a/b~c', 'a~1b~0c'],
+  ['a/b', 'a%2Fb'],
+  ['100%', '100%'],
+])('the definition %j is found by a reference to %j', (defined, written) => {
+  const { properties } = portableSchema({
+    properties: { value: { $ref: `#/$defs/${written}` } },
+    $defs: { Q: { type: 'boolean' }, [defined]: { type: 'integer' } },
+  })
+  expect(properties).toEqual({ value: { type: 'integer' } })
+})

@@ -163,7 +163,7 @@ class Rewriter {
     if (typeof ref !== 'string' || !/^#(\/|$)/.test(ref)) return undefined
     // Unlike `decodeURIComponent`, this does not throw on a stray `%`.
     const decoded = (step: string): string =>
-      new URLSearchParams(`step=${step.replaceAll('+', '%2B')}`).get('step') ?? ''
+      new URLSearchParams(`step=${step.replace(/[+&]/g, encodeURIComponent)}`).get('step') ?? ''
     const steps = ref.slice(1).replace(/%2F/gi, '~1').split('/')
     return valueAt(this.root, steps.map(decoded).join('/'))
   }

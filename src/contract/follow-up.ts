@@ -25,7 +25,7 @@ export const EarlierFlight = z
   .meta({ id: 'EarlierFlight' })
 export type EarlierFlight = z.infer<typeof EarlierFlight>
 
-export const StartingPatch = Patch.extend({
+const StartingPatch = Patch.extend({
   flightId: z.string().describe('The flight that made it.'),
   needsApproval: z.boolean().describe('That flight had checkers, and they did not approve it.'),
 }).meta({ id: 'StartingPatch' })

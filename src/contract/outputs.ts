@@ -8,7 +8,7 @@ export type Vote = z.infer<typeof Vote>
 export const VoteData = z.object({ reason: z.string(), vote: Vote })
 export type VoteData = z.infer<typeof VoteData>
 
-export const Score = z.object({
+const Score = z.object({
   candidate: z.string().describe('The label that the judge saw.'),
   nodeId: z.string(),
   reason: z.string(),
@@ -42,7 +42,7 @@ export type Claim = z.infer<typeof Claim>
 export const Passage = z.object({ source: z.string(), line: z.int(), text: z.string() })
 export type Passage = z.infer<typeof Passage>
 
-export const EvidenceData = z.object({
+const EvidenceData = z.object({
   claims: z.array(Claim),
   gaps: z.array(z.string()),
   passages: z

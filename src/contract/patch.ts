@@ -1,11 +1,11 @@
 import * as z from 'zod'
 
-export const PatchHash = z
+const PatchHash = z
   .string()
   .regex(/^[0-9a-f]{64}$/, 'Give a SHA-256, in lower-case hex.')
   .describe('SHA-256 of the patch, in hex.')
 
-export const CommitId = z
+const CommitId = z
   .string()
   .regex(/^(?:[0-9a-f]{40}|[0-9a-f]{64})$/, 'Give the whole id of a git commit.')
 

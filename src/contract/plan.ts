@@ -104,7 +104,7 @@ export const Plan = z
   .meta({ id: 'Plan' })
 export type Plan = z.infer<typeof Plan>
 
-export const Format1Plan = z
+const Format1Plan = z
   .object({ format: z.literal(1), ...frozenFields, nodes: z.array(Format1Node) })
   .meta({ id: 'Format1Plan' })
 export type Format1Plan = z.infer<typeof Format1Plan>

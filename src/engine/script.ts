@@ -12,7 +12,7 @@ import { readUserValue } from './outputs/user-schema.ts'
 import { ballotText } from './outputs/vote.ts'
 import { done, failed, skipped } from './results.ts'
 
-export function readBallot({ type, text }: ScriptEnding): ParsedReply {
+function readBallot({ type, text }: ScriptEnding): ParsedReply {
   const isReason = type === 'string' && hasVisibleText(text)
   if (type !== 'boolean' && !isReason)
     return { fault: 'A voter gives true, false, or a string with its reason to reject.' }

@@ -27,7 +27,7 @@ export function membersOf({ nodes }: Nodes, groupId?: string): FlightNode[] {
 }
 
 /** Every node inside a group, however deep. */
-export function nodesWithin(flight: Nodes, { nodeId }: FlightNode): FlightNode[] {
+function nodesWithin(flight: Nodes, { nodeId }: FlightNode): FlightNode[] {
   return membersOf(flight, nodeId).flatMap((node) =>
     node.actor === 'group' ? [node, ...nodesWithin(flight, node)] : node,
   )

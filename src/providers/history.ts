@@ -6,7 +6,7 @@ import { parseBody } from './server-error.ts'
 export type AssistantMessage = Message & { role: 'assistant' }
 
 /** Nine letters and digits: Mistral takes nothing else, and every other server takes this. */
-export function portableId(number: number): string {
+function portableId(number: number): string {
   return `call${String(number).padStart(5, '0')}`
 }
 

@@ -83,7 +83,7 @@ export async function startTrial(
   return id
 }
 
-export async function findTrial(
+async function findTrial(
   { db }: Deps,
   { tenant }: Principal,
   id: string,

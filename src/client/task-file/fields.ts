@@ -16,7 +16,7 @@ const NAMES: Record<Field, string[]> = {
   sources: ['sources'],
 }
 
-export const FIELDS = Object.keys(NAMES) as Field[]
+const FIELDS = Object.keys(NAMES) as Field[]
 
 /** Equal for `Expected answer`, `expected_answer` and `"expectedAnswer"`. */
 export function folded(name: string): string {

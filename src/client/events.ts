@@ -1,6 +1,7 @@
 import { createParser } from 'eventsource-parser'
 import type { FlightEvent } from '../contract/events.ts'
 import { Problem } from '../contract/problem.ts'
+import { doublingPause } from '../util/backoff.ts'
 import { type ClientOptions, isPassing, send } from './http.ts'
 
 export interface EventOptions {
@@ -51,7 +52,7 @@ export async function* followEvents(
     } catch (error) {
       if (signal?.aborted || !isPassing(error)) throw error
     }
-    await new Promise((resolve) => setTimeout(resolve, Math.min(100 * 2 ** failures, 3000)))
+    await new Promise((resolve) => setTimeout(resolve, doublingPause(failures, 100, 3000)))
   }
   throw new Problem(
     'unavailable',

@@ -1,4 +1,5 @@
 import type { Adjustment, Attempt, Outcome } from '../contract/node.ts'
+import { doublingPause } from '../util/backoff.ts'
 
 export interface CallStep {
   type: 'call'
@@ -43,7 +44,7 @@ const BACKOFF_MS = { first: 400, longest: 8000 }
 const BACKS_OFF: Outcome[] = ['rate_limited', 'provider_error', 'cut_off']
 
 export function backoffMs(tries: number, jitter: number): number {
-  return Math.min(BACKOFF_MS.first * 2 ** (tries - 1), BACKOFF_MS.longest) * (0.5 + jitter)
+  return doublingPause(tries - 1, BACKOFF_MS.first, BACKOFF_MS.longest) * (0.5 + jitter)
 }
 
 const count = (attempts: Attempt[], outcome: Outcome | null): number =>

@@ -1,4 +1,5 @@
 import { logError } from '../logger.ts'
+import { doublingPause } from '../util/backoff.ts'
 
 const FIRST_RETRY_MS = 250
 const LONGEST_RETRY_MS = 30_000
@@ -45,7 +46,7 @@ export class D1Sync {
     } catch (error) {
       logError('filing.failed', error, { flightId: this.flightId })
       this.#wanted = true
-      this.retryAt = Date.now() + Math.min(FIRST_RETRY_MS * 2 ** this.#failures++, LONGEST_RETRY_MS)
+      this.retryAt = Date.now() + doublingPause(this.#failures++, FIRST_RETRY_MS, LONGEST_RETRY_MS)
     }
     this.#running = undefined
     this.after()

@@ -1,6 +1,7 @@
 import { eq, type SQL, sql } from 'drizzle-orm'
 import { LRUCache } from 'lru-cache'
 import { Problem } from '../contract/problem.ts'
+import { doublingPause } from '../util/backoff.ts'
 import type { Catalog } from './catalog.ts'
 import { type Db, type Statement, violates } from './db.ts'
 import { revisions } from './schema.ts'
@@ -56,7 +57,7 @@ export async function atomically<T>(
     } catch (error) {
       if (!violates(error, 'revisions.revision')) throw error
     }
-    await scheduler.wait(Math.random() * Math.min(20 * 2 ** tries, LONGEST_PAUSE_MS))
+    await scheduler.wait(Math.random() * doublingPause(tries, 20, LONGEST_PAUSE_MS))
   }
   throw new Problem('edit_conflict', 'Too many changes are being saved at once. Try again.')
 }

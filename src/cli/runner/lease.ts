@@ -3,6 +3,7 @@ import type { FlightClient } from '../../client/client.ts'
 import { isPassing } from '../../client/http.ts'
 import { Problem } from '../../contract/problem.ts'
 import type { Lease } from '../../contract/runner.ts'
+import { doublingPause } from '../../util/backoff.ts'
 import { messageOf } from '../../util/text.ts'
 import { explain } from '../errors.ts'
 import { log } from './log.ts'
@@ -28,7 +29,7 @@ export async function persist<T>(ask: () => Promise<T>, signal: AbortSignal): Pr
       if (signal.aborted || !isOutage(error)) throw error
       if (failures === 0) log('unreachable', `${explain(error).message} Trying again.`)
     }
-    await sleep(Math.min(100 * 2 ** failures, LONGEST_PAUSE_MS), null, { signal })
+    await sleep(doublingPause(failures, 100, LONGEST_PAUSE_MS), null, { signal })
   }
 }
 

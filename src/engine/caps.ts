@@ -8,7 +8,7 @@ import { failed } from './results.ts'
 // A cap is a budget that many flights share. Each call reserves its worst case from it, by the
 // same rule as from its flight's budget.
 
-/** One flight's way to the caps of its key and its tenant. */
+/** How one flight reserves money from the monthly caps of its key and its tenant. */
 export interface CapAccount extends Funds {
   /** It can become true during the flight, and never false again. */
   readonly isCapped: boolean

@@ -32,7 +32,7 @@ export function sentToAgent(
 
 const sourceTexts = new WeakMap<Plan['sources'], Set<string>>()
 
-/** A source is stored as it was sent, so its length stands for it, and megabytes cost nothing. */
+/** A source is stored as it was sent, so only its length is fingerprinted, and not megabytes of text. */
 export function fingerprintOf({ sources }: Pick<Plan, 'sources'>, sent: Sent): string {
   const stored = sourceTexts.get(sources) ?? new Set(sources.map(({ text }) => text))
   sourceTexts.set(sources, stored)

@@ -200,7 +200,7 @@ export class FlightObject extends DurableObject<Env> {
     return this.#session
   }
 
-  /** Another flight than the one in hand is asked for. Mostly it is one that has long ended. */
+  /** Handles a request for a flight other than the current one, usually one that ended long ago. */
   async #makeWay({ journal, sync }: Session, other: FlightRef): Promise<void> {
     if (isOver(journal.flight)) {
       // D1 hands an object on as it takes the ending, which can be before the object hears of it.
@@ -279,7 +279,7 @@ export class FlightObject extends DurableObject<Env> {
     }
   }
 
-  /** What fails here, or finds the object busy, is left to the alarm. */
+  /** Frees the object in D1, then empties its storage. If that fails or it is busy, the alarm tries again. */
   async #tidy(): Promise<void> {
     if (this.#dueAt !== Infinity) return
     const flightId = this.#unfreed

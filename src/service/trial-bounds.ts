@@ -20,7 +20,7 @@ export interface Sample {
 /** A task this short, with no sources, fits every model. */
 const SHORT_BYTES = 2000
 
-/** The longest short task stands for them all, or 1,000 tasks on 8 arms would be 8,000 plans. */
+/** The longest of the short tasks stands for them all, to spare compiling a plan for each task and arm. */
 export function samplesOf(
   tasks: TrialTask[],
   isWanted = (_: TrialTask): boolean => true,

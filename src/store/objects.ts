@@ -29,7 +29,7 @@ export function freeObject(db: Db, flightId: string, onlyIf?: SQL): Statement {
     .where(and(eq(objects.flightId, flightId), onlyIf))
 }
 
-/** Takes a flight's object out of the pool for good, which leaves the flight the one named after it. */
+/** Takes a flight's object out of the pool for good. The flight then uses an object named after itself. */
 export async function retireObject(db: Db, flightId: string): Promise<void> {
   await db.delete(objects).where(eq(objects.flightId, flightId))
 }

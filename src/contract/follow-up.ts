@@ -29,7 +29,6 @@ const StartingPatch = Patch.extend({
   flightId: z.string().describe('The flight that made it.'),
   needsApproval: z.boolean().describe('That flight had checkers, and they did not approve it.'),
 }).meta({ id: 'StartingPatch' })
-export type StartingPatch = z.infer<typeof StartingPatch>
 
 export const UnusableWork = z
   .object({ flightId: z.string(), why: z.enum(['several_patches', 'diff_in_text']) })

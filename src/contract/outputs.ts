@@ -50,7 +50,6 @@ const EvidenceData = z.object({
     .optional()
     .describe("The lines round quotes from an agent's repository."),
 })
-export type EvidenceData = z.infer<typeof EvidenceData>
 
 export const Verdict = z.enum(['approved', 'rejected'])
 export type Verdict = z.infer<typeof Verdict>

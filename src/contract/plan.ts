@@ -107,7 +107,6 @@ export type Plan = z.infer<typeof Plan>
 const Format1Plan = z
   .object({ format: z.literal(1), ...frozenFields, nodes: z.array(Format1Node) })
   .meta({ id: 'Format1Plan' })
-export type Format1Plan = z.infer<typeof Format1Plan>
 
 /** A plan as it was stored, and as its receipt hashes it. */
 export const StoredPlan = z.discriminatedUnion('format', [Plan, Format1Plan])

@@ -83,11 +83,7 @@ export async function startTrial(
   return id
 }
 
-async function findTrial(
-  { db }: Deps,
-  { tenant }: Principal,
-  id: string,
-): Promise<store.TrialRow> {
+async function findTrial({ db }: Deps, { tenant }: Principal, id: string): Promise<store.TrialRow> {
   const row = await store.findTrial(db, { tenant, id })
   if (!row) throw notFound('trial')
   return row

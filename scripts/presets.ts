@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto'
 import { readdirSync, readFileSync } from 'node:fs'
 import { getTableColumns } from 'drizzle-orm'
-import type { Topology } from '../src/contract/topology.ts'
+import { EXTENSION, type Topology } from '../src/contract/topology.ts'
 import { topologies } from '../src/store/schema.ts'
 import { PRESETS, rowOf, type TopologyRow, topologyOf } from '../src/store/topology-row.ts'
 import { readDocument } from '../src/topology/document.ts'
@@ -23,9 +23,12 @@ function filesIn(folder: string, ending: string): string[] {
 }
 
 export function readPresets(): Topology[] {
-  return filesIn('presets', '.yaml').map((text) =>
-    validate(readDocument(text), { templates: [], mcpServers: [] }),
-  )
+  return filesIn('presets', '.yaml').map((text) => {
+    const preset = validate(readDocument(text), { templates: [], mcpServers: [] })
+    // A preset's `x-` keys only hold its YAML anchors, which are spelled out by now.
+    const fields = Object.entries(preset).filter(([name]) => !EXTENSION.test(name))
+    return Object.fromEntries(fields) as Topology
+  })
 }
 
 function alreadySeeded(): Map<string | undefined, Seeded> {

@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { execa } from 'execa'
 import pidtree from 'pidtree'
-import { afterEach, beforeEach, expect, onTestFinished, test } from 'vitest'
+import { afterEach, beforeEach, expect, onTestFinished, test, vi } from 'vitest'
 import { FlightClient } from '../../src/client/client.ts'
 import { Shell, until, untilGone } from '../support/cli.ts'
 import { listen } from '../support/listen.ts'
@@ -138,7 +138,8 @@ test('the local key goes to no other address, nor to what takes the port of a de
   const family = await pidtree(child.pid as number)
   child.kill('SIGKILL')
   await untilGone(family)
-  const heir = await stranger(Number(portOf(url)))
+  // A killed process is gone from the list a moment before its sockets are closed.
+  const heir = await vi.waitFor(() => stranger(Number(portOf(url))), 30_000)
   expect(await shell.json(['list'])).toMatchObject({ code: 'no_engine' })
   expect([...other.heard, ...heir.heard]).toEqual([])
 })

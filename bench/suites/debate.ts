@@ -17,10 +17,10 @@ function instantDebate(peers: PeerId[], live: boolean): Suite {
     const graph = await graphOf(engine, 'debate-v1')
     const trips = [{ expected: prose() }]
     const job = { graph, task: TASK, trips, live }
-    const seconds = bench.size(3, 1)
+    const seconds = bench.size(5, 1)
 
     const results = await compare(bench, engine, peers, async ({ name, run }) => {
-      await run({ ...job, load: { count: 1, seconds: bench.size(4, 2), concurrency: 2 } })
+      await run({ ...job, load: { count: 1, seconds: bench.size(10, 2), concurrency: 2 } })
       await bench.mock.traffic()
       const { each } = await run({ ...job, load: { count: 5, seconds } })
       const { calls, requestBytes } = await bench.mock.traffic()

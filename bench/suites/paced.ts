@@ -35,7 +35,7 @@ export const paced: Suite = async (bench) => {
   const trips = (pace: number) => [{ script: { pace }, expected: prose() }]
   const late = await lateness(engine)
   const results = await compare(bench, engine, STREAMING_PEERS, async ({ name, pid, run }) => {
-    await run({ ...job, trips: trips(0), load: { count: 1, seconds: bench.size(4, 2) } })
+    await run({ ...job, trips: trips(0), load: { count: 1, seconds: bench.size(10, 2) } })
     const perFlight = async (count: number, concurrency: number): Promise<number> => {
       const before = await cpuMs(pid)
       await run({ ...job, trips: trips(PACE_MS), load: { count, concurrency } })

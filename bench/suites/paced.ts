@@ -4,7 +4,7 @@ import { serve } from '../engine/serve.ts'
 import type { Suite } from '../harness/bench.ts'
 import { compare, STREAMING_PEERS } from '../harness/compare.ts'
 import { cpuMs } from '../harness/cpu.ts'
-import { median } from '../harness/stats.ts'
+import { median, percentile } from '../harness/stats.ts'
 import { table } from '../harness/table.ts'
 import { prose } from '../mock/replies.ts'
 
@@ -12,7 +12,7 @@ const PACE_MS = 5
 const AT_ONCE = 16
 
 /** For each token of some solo flights, the time from the provider's sending it to a viewer's reading it. */
-async function lateness(engine: Engine): Promise<number[]> {
+async function lateness(engine: Engine, flights: number): Promise<number[]> {
   const request = { task: TASK, model: mockModel({ pace: PACE_MS, stamped: true }) }
   const late: number[] = []
   const watch = async (): Promise<void> => {
@@ -21,9 +21,7 @@ async function lateness(engine: Engine): Promise<number[]> {
       late.push(...stamps.map((sent) => Date.now() - Number(sent)))
     }
   }
-  await watch()
-  late.length = 0
-  await Promise.all(Array.from({ length: AT_ONCE }, watch))
+  await Promise.all(Array.from({ length: flights }, watch))
   return late
 }
 
@@ -33,7 +31,12 @@ export const paced: Suite = async (bench) => {
   const graph = await graphOf(engine, 'debate-v1')
   const job = { graph, task: TASK, live: true }
   const trips = (pace: number) => [{ script: { pace }, expected: prose() }]
-  const late = await lateness(engine)
+  await lateness(engine, AT_ONCE)
+  const lateRows: number[][] = []
+  for (const flights of [1, AT_ONCE]) {
+    const late = await lateness(engine, flights)
+    lateRows.push([flights, median(late), percentile(late, 99), Math.max(...late)])
+  }
   const results = await compare(bench, engine, STREAMING_PEERS, async ({ name, pid, run }) => {
     await run({ ...job, trips: trips(0), load: { count: 1, seconds: bench.size(10, 2) } })
     const perFlight = async (count: number, concurrency: number): Promise<number> => {
@@ -53,6 +56,6 @@ export const paced: Suite = async (bench) => {
     alone,
     alone / ours.alone,
   ])
-  const lateRow = [late.length, median(late), Math.max(...late)]
-  return `${table(header, rows)}\n\n${table(['Tokens', 'Median ms late', 'Most ms late'], [lateRow])}`
+  const lateHeader = ['Flights launched at once', 'Median ms late', 'p99', 'Most']
+  return `${table(header, rows)}\n\n${table(lateHeader, lateRows)}`
 }

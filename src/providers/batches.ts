@@ -6,7 +6,7 @@
 // half's buffer, and a plain read of that takes all that has come.
 
 /** The longest that a byte waits to be read. */
-const HOLD_MS = 60
+const HOLD_MS = 50
 
 const READ_BYTES = 64 * 1024
 
@@ -33,7 +33,7 @@ async function pump(stream: ReadableStream, onFull: () => void): Promise<void> {
 /** A response's body, in as few pieces as keep it prompt. */
 export class Batches {
   /** Resolves once the server has closed the body, or the connection has gone. */
-  readonly ended: Promise<void>
+  readonly #ended: Promise<void>
   readonly #reader: ReadableStreamBYOBReader
   #buffer = new Uint8Array(READ_BYTES)
   /** How many full buffers wait to be read. After the end, no read has to wait. */
@@ -43,7 +43,7 @@ export class Batches {
   constructor(body: ReadableStream) {
     const [pumped, kept] = body.tee()
     this.#reader = kept.getReader({ mode: 'byob' })
-    this.ended = pump(pumped, () => this.#add(1)).then(() => this.#add(Infinity))
+    this.#ended = pump(pumped, () => this.#add(1)).then(() => this.#add(Infinity))
   }
 
   /** What has come since the last call, which it overwrites. Undefined at the end. */
@@ -56,9 +56,12 @@ export class Batches {
     return value
   }
 
-  /** Keeps no more of a body that is still coming. */
-  discard(): void {
-    if (this.#ready < Infinity) this.#reader.cancel().catch(() => {})
+  /** Reads no more. The server has `ms` to end the body, which keeps its connection, before `hangUp`. */
+  leave(ms: number, hangUp: () => void): void {
+    if (this.#ready === Infinity) return
+    this.#reader.cancel().catch(() => {})
+    const timer = setTimeout(hangUp, ms)
+    void this.#ended.then(() => clearTimeout(timer))
   }
 
   #add(buffers: number): void {

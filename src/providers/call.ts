@@ -98,11 +98,8 @@ async function receive(
   if (watch.hasStalled) {
     brokeOff = `The stream was silent for ${idleMs} ms in mid-reply, which is the provider's \`idleMs\`.`
   }
-  body?.discard()
-  if (body && builder.done) {
-    const timer = setTimeout(close, LINGER_MS)
-    void body.ended.then(() => clearTimeout(timer))
-  } else close()
+  if (body && builder.done) body.leave(LINGER_MS, close)
+  else close()
   return builder.toReply(brokeOff)
 }
 

@@ -23,7 +23,7 @@ export class StallWatch {
 
   private readonly check = (): void => {
     this.timer = null
-    if (this.builder.stage !== 'writing') return
+    if (this.builder.stage !== 'writing' || this.builder.done) return
     const left = this.lastRead + this.idleMs - Date.now()
     this.hasStalled = left <= 0
     if (this.hasStalled) this.close()

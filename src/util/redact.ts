@@ -1,3 +1,5 @@
+import escapeStringRegexp from 'escape-string-regexp'
+
 const REDACTED = '[redacted]'
 
 /** So few first letters, such as "sk-", give no secret away, and ordinary words end in them. */
@@ -14,7 +16,8 @@ export interface PieceRedactor {
 export class Redactor {
   /** Longest first, so that a secret that holds another goes whole. */
   readonly #forms: string[]
-  readonly #initials: Set<string | undefined>
+  /** Finds the next letter that a secret starts with, so that the others need no look. */
+  readonly #initial: RegExp
 
   /** A secret with fewer characters than `shortest` is left alone. */
   constructor(secrets: (string | undefined)[], shortest: number) {
@@ -27,7 +30,8 @@ export class Redactor {
       ])
       .filter((form) => form.length >= shortest)
     this.#forms = [...new Set(forms)].sort((one, other) => other.length - one.length)
-    this.#initials = new Set(forms.map((form) => form[0]))
+    const initials = forms.map((form) => escapeStringRegexp(form.charAt(0)))
+    this.#initial = new RegExp(`[${initials.join('')}]`, 'g')
   }
 
   readonly redact = (text: string): string =>
@@ -41,14 +45,14 @@ export class Redactor {
     let shown = 0
     const take = (text: string, mayGoOn: boolean): string => {
       let safe = ''
-      let at = 0
+      let at = this.#nextInitial(text, 0)
       while (at < text.length && !(mayGoOn && this.#mayBegin(text, at))) {
-        const secret = this.#secretAt(text, at)
+        const secret = this.#forms.find((form) => text.startsWith(form, at))
         if (secret) {
           safe += text.slice(shown, at) + REDACTED
           shown = at + secret.length
         }
-        at += secret?.length ?? 1
+        at = this.#nextInitial(text, at + (secret?.length ?? 1))
       }
       const upTo = text.length - at <= HARMLESS ? text.length : Math.max(at, shown)
       safe += text.slice(shown, upTo)
@@ -59,15 +63,13 @@ export class Redactor {
     return { push: (piece) => take(tail + piece, true), end: () => take(tail, false) }
   }
 
-  #secretAt(text: string, at: number): string | undefined {
-    return this.#initials.has(text[at])
-      ? this.#forms.find((form) => text.startsWith(form, at))
-      : undefined
+  #nextInitial(text: string, from: number): number {
+    this.#initial.lastIndex = from
+    return this.#initial.exec(text)?.index ?? text.length
   }
 
   /** Whether the text from `at` to its end is the unfinished start of a secret. */
   #mayBegin(text: string, at: number): boolean {
-    if (!this.#initials.has(text[at])) return false
     return this.#forms.some(
       (form) => form.length > text.length - at && form.startsWith(text.slice(at)),
     )

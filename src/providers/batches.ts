@@ -8,7 +8,7 @@
 /** The longest that a byte waits to be read. */
 const HOLD_MS = 50
 
-const READ_BYTES = 64 * 1024
+const READ_BYTES = 16 * 1024
 
 /** Draws on the stream, and calls `onFull` for each `READ_BYTES` of it. Resolves when it ends or breaks. */
 async function pump(stream: ReadableStream, onFull: () => void): Promise<void> {

@@ -27,7 +27,7 @@ const encoder = new TextEncoder()
  * written the one before, so the last byte is held back to tell them apart.
  */
 async function send(url: string, init: RequestInit, bytes: Uint8Array): Promise<Response> {
-  const unsent = [bytes.subarray(0, -1), bytes.subarray(-1)]
+  const unsent = [bytes.subarray(0, -1), bytes.slice(-1)]
   const source = {
     expectedLength: bytes.length,
     pull(controller: ReadableStreamDefaultController): void {
@@ -42,6 +42,8 @@ async function send(url: string, init: RequestInit, bytes: Uint8Array): Promise<
   } catch (error) {
     throw unsent.length > 0 ? new NotSent(messageOf(error)) : error
   }
+  // Frees the bytes, which the runtime would keep for as long as the reply lasts.
+  if (unsent.length === 0) (bytes.buffer as ArrayBuffer).transfer(0)
   if (response.ok) return response
   throw new Refused(response.status, response.headers, parseBody(await startOf(response)))
 }

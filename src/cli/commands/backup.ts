@@ -2,6 +2,7 @@ import { createReadStream, createWriteStream } from 'node:fs'
 import { mkdtemp, rename, rm, stat } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { pipeline as chain } from 'node:stream'
 import { buffer } from 'node:stream/consumers'
 import { pipeline } from 'node:stream/promises'
 import { createGunzip, createGzip } from 'node:zlib'
@@ -111,7 +112,8 @@ async function* bytesOf(file: string): AsyncGenerator<Uint8Array> {
   try {
     const start = await buffer(createReadStream(file, { end: GZIP_MAGIC.length - 1 }))
     const stream = createReadStream(file)
-    yield* start.equals(GZIP_MAGIC) ? stream.compose(createGunzip()) : stream
+    // A fault reaches the reader. `compose` may throw it where nothing can catch it.
+    yield* start.equals(GZIP_MAGIC) ? chain(stream, createGunzip(), () => {}) : stream
   } catch (error) {
     if (!(error as NodeJS.ErrnoException).code?.startsWith('Z_')) throw unreadable(file, error)
     throw new CliError('malformed', `${file} is cut off or damaged.`)

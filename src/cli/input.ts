@@ -1,4 +1,4 @@
-import { createReadStream, lstatSync } from 'node:fs'
+import { createReadStream, existsSync, lstatSync, statSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { getSystemErrorMap } from 'node:util'
 import { getStreamAsBuffer, MaxBufferError } from 'get-stream'
@@ -12,6 +12,10 @@ export const STDIN = '-'
 
 /** How long a pipe may stay silent before it is taken for one that a CI job never closes. */
 const SILENCE_MS = 2000
+
+export function isFolder(path: string): boolean {
+  return existsSync(path) && statSync(path).isDirectory()
+}
 
 /** Whether anything comes on standard input. What does come is used up. */
 export async function hasInput(): Promise<boolean> {

@@ -1,19 +1,15 @@
-import { readdir, stat } from 'node:fs/promises'
+import { readdir } from 'node:fs/promises'
 import { join } from 'node:path'
 import { LIMITS } from '../contract/limits.ts'
 import { readDocument } from '../topology/document.ts'
 import { CliError } from './errors.ts'
-import { readText } from './input.ts'
+import { isFolder, readText } from './input.ts'
 import { note } from './terminal/print.ts'
 import { line } from './terminal/text.ts'
 
 export interface LocalFile {
   name: string
   text: string
-}
-
-export async function isFolder(path: string): Promise<boolean> {
-  return (await stat(path).catch(() => undefined))?.isDirectory() ?? false
 }
 
 async function read(name: string): Promise<LocalFile> {
@@ -51,7 +47,7 @@ export async function filesIn(folder: string): Promise<LocalFile[]> {
 export async function gatherFiles(paths: string[]): Promise<LocalFile[]> {
   const files: LocalFile[] = []
   for (const path of paths) {
-    const found = (await isFolder(path)) ? await filesIn(path) : [await read(join(path))]
+    const found = isFolder(path) ? await filesIn(path) : [await read(join(path))]
     if (found.length === 0)
       throw new CliError('usage', `${path} holds no topology in a .yaml, .yml or .json file.`)
     files.push(...found)

@@ -16,10 +16,10 @@ import { usedBy } from '../topology/uses.ts'
 import { messageOf } from '../util/text.ts'
 import { connect } from './connect.ts'
 import { CliError, explain } from './errors.ts'
-import { isThere, STDIN } from './input.ts'
+import { isFolder, isThere, STDIN } from './input.ts'
 import { answer, note, warn } from './terminal/print.ts'
 import { line } from './terminal/text.ts'
-import { filesIn, gatherFiles, isFolder } from './topology-files.ts'
+import { filesIn, gatherFiles } from './topology-files.ts'
 import { markedState, moveMark, unmarked } from './topology-mark.ts'
 
 export interface WriteOptions {
@@ -50,7 +50,7 @@ async function show<T>(
   json: (item: T) => unknown,
   describe: (item: T) => string,
 ): Promise<void> {
-  const isOne = paths.length === 1 && !(await isFolder(paths[0] as string))
+  const isOne = paths.length === 1 && !isFolder(paths[0] as string)
   answer(isOne ? json(items[0] as T) : { items: items.map(json) }, () =>
     items.map(describe).join('\n'),
   )

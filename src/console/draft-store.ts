@@ -1,6 +1,7 @@
 import { createStore, del, entries, promisifyRequest } from 'idb-keyval'
 import type { Me } from '../contract/keys.ts'
 import { randomHex } from '../util/hash.ts'
+import { DAY_MS } from '../util/time.ts'
 
 export interface StoredDraft {
   value: unknown
@@ -11,7 +12,7 @@ export interface StoredDraft {
 
 type Slot = [tenant: string, person: string, draft: string]
 
-const KEEP_MS = 30 * 86_400_000
+const KEEP_MS = 30 * DAY_MS
 
 // IndexedDB, since a launch may hold 16 MiB of sources and local storage stops at 5.
 const database = createStore('flight', 'drafts')

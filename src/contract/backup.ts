@@ -1,4 +1,5 @@
 import * as z from 'zod'
+import { FLIGHT_ID } from '../util/ids.ts'
 import { boundedList, Name, Timestamp } from './fields.ts'
 import { Tenant } from './keys.ts'
 import { LIMITS } from './limits.ts'
@@ -8,7 +9,7 @@ import { Trial, TrialResult } from './trial.ts'
 
 // What moves between engines. `client/backup-file.ts` says how a file holds it.
 
-const FlightId = z.string().regex(/^fl_[\da-f]{32}$/)
+const FlightId = z.string().regex(FLIGHT_ID)
 const Count = z.int().min(0)
 const Text = z.string().max(400)
 

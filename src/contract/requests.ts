@@ -1,4 +1,5 @@
 import * as z from 'zod'
+import { FLIGHT_ID } from '../util/ids.ts'
 import { quote } from '../util/suggest.ts'
 import { byteLength } from '../util/text.ts'
 import { Rounds } from './control.ts'
@@ -51,7 +52,7 @@ export type Seats = z.output<typeof Seats>
 
 const Budget = z.number().positive().describe('A hard ceiling on spend, in US dollars.')
 
-const FlightId = z.string().regex(/^fl_[\da-f]{32}$/, 'Give the whole id of a flight.')
+const FlightId = z.string().regex(FLIGHT_ID, 'Give the whole id of a flight.')
 
 const launchFields = {
   task: filledText('The task', LIMITS.taskBytes),
@@ -178,10 +179,7 @@ export type WaitsQuery = Partial<z.output<typeof WaitsQuery>>
 const Moment = z.union([z.iso.datetime({ offset: true }), z.iso.date()], 'Use an ISO date or time.')
 
 export const FlightQuery = PageQuery.extend({
-  cursor: z
-    .string()
-    .regex(/^fl_[\da-f]{32}$/, 'Use the `nextCursor` of the page before.')
-    .optional(),
+  cursor: z.string().regex(FLIGHT_ID, 'Use the `nextCursor` of the page before.').optional(),
   q: z
     .string()
     .max(LIMITS.searchLength, `A search has at most ${LIMITS.searchLength} characters.`)

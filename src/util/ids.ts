@@ -6,6 +6,8 @@ export interface FlightRef {
   id: string
 }
 
+export const FLIGHT_ID = /^fl_[\da-f]{32}$/
+
 /** Sorts before every id of this kind that was made at or after this time. */
 export function idAt(kind: string, time: number): string {
   return `${kind}_${Math.max(0, Math.floor(time)).toString(16).padStart(12, '0')}`

@@ -1,4 +1,4 @@
-import { existsSync, statSync } from 'node:fs'
+import { statSync } from 'node:fs'
 import { resolve } from 'node:path'
 import picomatch from 'picomatch'
 import { LIMITS } from '../../contract/limits.ts'
@@ -14,7 +14,7 @@ import {
 import { quote } from '../../util/suggest.ts'
 import { byteLength } from '../../util/text.ts'
 import { CliError } from '../errors.ts'
-import { isThere, readPiped, readText, STDIN } from '../input.ts'
+import { isFolder, isThere, readPiped, readText, STDIN } from '../input.ts'
 import { warn } from '../terminal/print.ts'
 import { candidateAt, realPath, withSlashes } from './disk.ts'
 import { idOf, isGlob, type Listed, Lister } from './listing.ts'
@@ -26,7 +26,6 @@ interface Group {
   listed: Listed[]
 }
 
-const isFolder = (path: string): boolean => existsSync(path) && statSync(path).isDirectory()
 const isPattern = (value: string): boolean => !isThere(value) && isGlob(value)
 const isExclusion = (value: string): boolean => /^!./.test(value) && !isThere(value)
 

@@ -2,7 +2,8 @@ import type { VNode } from 'preact'
 import { cost, usd } from '../../client/amounts.ts'
 import { monthOf } from '../../contract/caps.ts'
 import { knownPart, roundUsd, sumUsage, type Usage, type UsageRow } from '../../contract/usage.ts'
-import { DAY_MS, dayOf, type Period, today } from './period.ts'
+import { DAY_MS } from '../../util/time.ts'
+import { dayOf, type Period, today } from './period.ts'
 
 /** Past this many days a bar would be too thin to point at, so each is a month. */
 const MOST_DAYS = 92

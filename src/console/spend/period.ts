@@ -7,8 +7,6 @@ export interface Period {
   to?: string
 }
 
-export const DAY_MS = 86_400_000
-
 export const dayOf = (time: number): string => new Date(time).toISOString().slice(0, 10)
 
 export const today = (): string => dayOf(Date.now())

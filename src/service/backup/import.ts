@@ -18,14 +18,13 @@ import { mergeUsage } from '../../store/backup/usage.ts'
 import type { Upload } from '../../store/patches.ts'
 import { idAt } from '../../util/ids.ts'
 import { byteLength } from '../../util/text.ts'
+import { DAY_MS } from '../../util/time.ts'
 import { allow, type Principal, tenantFor } from '../access.ts'
 import type { Deps } from '../deps.ts'
 import { requireDiskSpace } from '../health.ts'
 import { importFlights } from './import-flights.ts'
 import { type Importer, importSetting, importVersion, type Verdict } from './import-settings.ts'
 import { importKeys } from './receipt-keys.ts'
-
-const DAY_MS = 86_400_000
 
 /** Under what a row of D1 holds. */
 const LARGEST_TRIAL_RECORD = 1_900_000

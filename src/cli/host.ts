@@ -43,6 +43,9 @@ const LOOPBACK = '127.0.0.1'
  */
 const CAPACITY = { flights: 2000, bytes: 192 * 1024 * 1024 }
 
+/** Lets workerd's allocator keep a cache for each core, which glibc's own use of `rseq` prevents. */
+const GLIBC_TUNABLES = 'glibc.pthread.rseq=0'
+
 /** Migrates the local storage, and then runs the built worker on workerd. */
 export async function startHost({
   root,
@@ -72,6 +75,8 @@ export async function startHost({
     port: 0,
   }
   const { handleStructuredLogs, handleRuntimeStdio } = overrides ?? {}
+  // Miniflare starts workerd with this process's environment.
+  process.env.GLIBC_TUNABLES ??= GLIBC_TUNABLES
   await mkdir(dir, { recursive: true })
   await migrate(
     { ...shared, handleStructuredLogs, handleRuntimeStdio },
@@ -90,6 +95,8 @@ export async function startHost({
     r2Buckets: { [bucket.binding]: bucket.bucket_name },
     bindings: { CAPACITY, ...variables },
     unsafeTriggerHandlers: true,
+    // Or every call to a provider would pass through a second worker. No caller's headers are sent on.
+    stripCfConnectingIp: false,
     // Callers reach the worker itself, and not Miniflare's entry worker with its debugging routes.
     unsafeDirectSockets: [{ host: LOOPBACK, port }],
     ...overrides,

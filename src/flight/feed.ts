@@ -16,8 +16,10 @@ interface Viewer {
   drafts: Map<string, { draft: LiveText; pieces: number; offset: number }>
   /** The latest change to each node's delay that it has not been sent. */
   delays: Map<string, DelayEvent>
-  /** Set for a while after each write, when news does not wake it. */
-  rest?: ReturnType<typeof setTimeout>
+  /** `REST_MS` after its last write. */
+  restsUntil: number
+  /** Set while news waits for the rest to end, and for whatever else has come at the same moment. */
+  hold?: ReturnType<typeof setTimeout>
   wake?: () => void
 }
 
@@ -54,7 +56,8 @@ export class Feed {
       else draft?.pieces.splice(0)
       this.#drafts.delete(event.nodeId)
     } else if (event.type === 'flight.ended') {
-      for (const viewer of this.#viewers) endRest(viewer)
+      for (const viewer of this.#viewers) release(viewer)
+      return
     }
     this.#wake()
   }
@@ -78,23 +81,26 @@ export class Feed {
       sent: Math.min(after, this.events.length),
       drafts: new Map(),
       delays: new Map(this.#delays),
+      restsUntil: 0,
     }
     for (const [nodeId, draft] of this.#drafts) follow(viewer, nodeId, draft)
     this.#viewers.add(viewer)
     let owed = SSE_KEEP_ALIVE
+    let isBehind = true
     const timer = setInterval(() => {
       owed = SSE_KEEP_ALIVE
       viewer.wake?.()
     }, KEEP_ALIVE_MS)
     const leave = (): void => {
       clearInterval(timer)
-      if (viewer.rest !== undefined) clearTimeout(viewer.rest)
+      clearTimeout(viewer.hold)
       this.#viewers.delete(viewer)
     }
     const isDone = (): boolean => this.events[viewer.sent - 1]?.type === 'flight.ended'
     return new ReadableStream({
       pull: async (controller) => {
-        const next = (): string => (viewer.rest === undefined ? this.#news(viewer) || owed : '')
+        const next = (): string =>
+          isBehind || viewer.hold === undefined ? this.#news(viewer) || owed : ''
         let text = next()
         while (!text) {
           await new Promise<void>((resolve) => {
@@ -104,8 +110,8 @@ export class Feed {
         }
         owed = ''
         controller.enqueue(encoder.encode(text))
-        const isLevel = viewer.sent === this.events.length && text.length < WRITE_LENGTH
-        if (isLevel) viewer.rest = setTimeout(endRest, REST_MS, viewer)
+        isBehind = text.length >= WRITE_LENGTH
+        viewer.restsUntil = Date.now() + REST_MS
         if (!isDone()) return
         leave()
         controller.close()
@@ -115,7 +121,8 @@ export class Feed {
   }
 
   #wake(): void {
-    for (const viewer of this.#viewers) if (viewer.rest === undefined) viewer.wake?.()
+    for (const viewer of this.#viewers)
+      viewer.hold ??= setTimeout(release, Math.max(viewer.restsUntil - Date.now(), 0), viewer)
   }
 
   #news(viewer: Viewer): string {
@@ -135,9 +142,9 @@ export class Feed {
   }
 }
 
-function endRest(viewer: Viewer): void {
-  if (viewer.rest !== undefined) clearTimeout(viewer.rest)
-  viewer.rest = undefined
+function release(viewer: Viewer): void {
+  clearTimeout(viewer.hold)
+  viewer.hold = undefined
   viewer.wake?.()
 }
 

@@ -5,73 +5,83 @@
 // So the body is split in two. The runtime pumps one half as frames arrive, which fills the other
 // half's buffer, and a plain read of that takes all that has come.
 
-/** The longest that a byte waits to be read. */
-const HOLD_MS = 50
+/** The longest that a byte waits to be read. All streams are read on the same beat, so that they share a write to each viewer. */
+const HOLD_MS = 70
+
+/** A faster stream than this in `HOLD_MS` is read sooner. */
+const BLOCK_BYTES = 64 * 1024
 
 const READ_BYTES = 16 * 1024
-
-/** Draws on the stream, and calls `onFull` for each `READ_BYTES` of it. Resolves when it ends or breaks. */
-async function pump(stream: ReadableStream, onFull: () => void): Promise<void> {
-  const { readable, writable } = new IdentityTransformStream()
-  // The other half reports a fault, after the bytes that came before it.
-  stream.pipeTo(writable).catch(() => {})
-  const reader = readable.getReader({ mode: 'byob' })
-  let bytes: Uint8Array | undefined = new Uint8Array(READ_BYTES)
-  while (bytes?.length === READ_BYTES) {
-    const read: Promise<ReadableStreamReadResult<Uint8Array>> = reader.readAtLeast(
-      READ_BYTES,
-      bytes,
-    )
-    bytes = await read.then(
-      ({ value }) => value,
-      () => undefined,
-    )
-    onFull()
-  }
-}
 
 /** A response's body, in as few pieces as keep it prompt. */
 export class Batches {
   /** Resolves once the server has closed the body, or the connection has gone. */
   readonly #ended: Promise<void>
   readonly #reader: ReadableStreamBYOBReader
-  #buffer = new Uint8Array(READ_BYTES)
-  /** How many full buffers wait to be read. After the end, no read has to wait. */
-  #ready = 0
+  #buffer: Uint8Array | undefined
+  /** The bytes of the pump's full blocks, and those that `next` has given. */
+  #pumped = 0
+  #given = 0
+  #hasEnded = false
+  /** What followed the last full block, if the body ended in good order. It spares a read. */
+  #tail: Uint8Array | undefined
   #wake = (): void => {}
 
   constructor(body: ReadableStream) {
     const [pumped, kept] = body.tee()
     this.#reader = kept.getReader({ mode: 'byob' })
-    this.#ended = pump(pumped, () => this.#add(1)).then(() => this.#add(Infinity))
+    // The other half reports a fault, after the bytes that came before it.
+    this.#ended = this.#pump(pumped)
+      .catch(() => {})
+      .then(() => {
+        this.#hasEnded = true
+        this.#wake()
+      })
   }
 
   /** What has come since the last call, which it overwrites. Undefined at the end. */
   async next(): Promise<Uint8Array | undefined> {
-    if (this.#ready > 0) this.#ready--
-    else await this.#pause()
-    const { value, done } = await this.#reader.read(this.#buffer)
-    if (done) return undefined
-    this.#buffer = new Uint8Array(value.buffer)
-    return value
+    if (!this.#hasEnded && this.#given >= this.#pumped) await this.#pause()
+    const bytes =
+      this.#tail && this.#given >= this.#pumped
+        ? this.#tail.subarray(this.#given - this.#pumped)
+        : await this.#read()
+    this.#given += bytes.length
+    return bytes.length > 0 ? bytes : undefined
   }
 
   /** Reads no more. The server has `ms` to end the body, which keeps its connection, before `hangUp`. */
   leave(ms: number, hangUp: () => void): void {
-    if (this.#ready === Infinity) return
     this.#reader.cancel().catch(() => {})
+    if (this.#hasEnded) return
     const timer = setTimeout(hangUp, ms)
     void this.#ended.then(() => clearTimeout(timer))
   }
 
-  #add(buffers: number): void {
-    this.#ready += buffers
-    this.#wake()
+  async #pump(stream: ReadableStream): Promise<void> {
+    const { readable, writable } = new IdentityTransformStream()
+    stream.pipeTo(writable).catch(() => {})
+    const reader = readable.getReader({ mode: 'byob' })
+    let block: Uint8Array = new Uint8Array(BLOCK_BYTES)
+    for (;;) {
+      block = (await reader.readAtLeast(BLOCK_BYTES, block)).value as Uint8Array
+      if (block.length < BLOCK_BYTES) break
+      this.#pumped += BLOCK_BYTES
+      this.#wake()
+    }
+    this.#tail = block
+  }
+
+  async #read(): Promise<Uint8Array> {
+    const read = await this.#reader.read(this.#buffer ?? new Uint8Array(READ_BYTES))
+    const bytes = read.value as Uint8Array
+    this.#buffer = new Uint8Array(bytes.buffer)
+    return bytes
   }
 
   async #pause(): Promise<void> {
     const { promise, resolve } = Promise.withResolvers<void>()
-    const timer = setTimeout(resolve, HOLD_MS)
+    const timer = setTimeout(resolve, HOLD_MS - (Date.now() % HOLD_MS))
     this.#wake = resolve
     await promise
     clearTimeout(timer)

@@ -5,7 +5,7 @@ import type { Page } from '../contract/fields.ts'
 import type { FlightRef } from '../util/ids.ts'
 import { flights } from './schema.ts'
 
-export type Db = DrizzleD1Database
+export type Db = DrizzleD1Database & { $client: D1Database }
 export type Statement = BatchItem<'sqlite'>
 
 export function connect(binding: D1Database): Db {

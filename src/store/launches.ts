@@ -9,6 +9,7 @@ import { type Db, violates } from './db.ts'
 import { tagKeysOf } from './flights.ts'
 import { takeObject } from './objects.ts'
 import { sharePatches } from './patches.ts'
+import { prebuilt, runBatch } from './prebuilt.ts'
 import { tenantAt } from './revisions.ts'
 import { chunks, flights, launchWindows, PARTS, RATE_CHECK, RESERVED_CHECK } from './schema.ts'
 import { holdSources } from './sources.ts'
@@ -28,8 +29,10 @@ export interface Launch {
   revision: number | undefined
 }
 
+type NewRow = typeof flights.$inferInsert
+
 /** What a flight's row takes from its plan. */
-export function planColumns(plan: StoredPlan): typeof flights.$inferInsert {
+export function planColumns(plan: StoredPlan): NewRow {
   const { id, tenant, topologyId, topologyVersion, squad, project, priority, label } = plan
   const { continues, launchedBy, trial } = plan as Partial<Plan>
   return {
@@ -45,6 +48,25 @@ export function planColumns(plan: StoredPlan): typeof flights.$inferInsert {
   }
 }
 
+const insertRow = prebuilt((db, row: NewRow) => [db.insert(flights).values(row)])
+
+const insertRowAt = prebuilt((db, { revision, ...row }: NewRow & { revision: number }) => [
+  db.insert(flights).values({ ...row, tenant: tenantAt(row.tenant, revision) }),
+])
+
+const countLaunch = prebuilt((db, window: typeof launchWindows.$inferInsert) => {
+  const { tenant, minute, remaining } = launchWindows
+  const set = {
+    minute: sql`max(${minute}, excluded.minute)`,
+    remaining: sql`iif(excluded.minute > ${minute}, excluded.remaining, min(${remaining} - 1, excluded.remaining))`,
+  }
+  return [db.insert(launchWindows).values(window).onConflictDoUpdate({ target: tenant, set })]
+})
+
+const insertOpening = prebuilt((db, chunk: Omit<typeof chunks.$inferInsert, 'part'>) => [
+  db.insert(chunks).values({ ...chunk, part: PARTS.opening }),
+])
+
 /**
  * One atomic write, which D1 itself refuses if the key is taken or the tenant is over its rate.
  * Returns the name of the flight's object.
@@ -57,40 +79,28 @@ export async function insertFlight(
   const { id, tenant } = plan
   const createdAt = Date.parse(plan.createdAt)
   const minute = Math.floor(createdAt / MINUTE)
-  const window = launchWindows
   const continues = plan.format === 1 ? undefined : plan.continues
   const { launchedBy, capped } = plan as Partial<Plan>
   const lender = plan.forkedFrom ?? continues
+  const row = {
+    ...planColumns(plan),
+    topologyKey,
+    idempotencyKey: idempotency?.key,
+    requestHash: idempotency?.requestHash,
+    checkAt: createdAt + MINUTE,
+  }
   try {
-    const [[object]] = await db.batch([
-      takeObject(db, plan),
-      db.insert(flights).values({
-        ...planColumns(plan),
-        tenant: revision === undefined ? tenant : tenantAt(tenant, revision),
-        topologyKey,
-        idempotencyKey: idempotency?.key,
-        requestHash: idempotency?.requestHash,
-        checkAt: createdAt + MINUTE,
-      }),
-      db
-        .insert(window)
-        .values({ tenant, minute, remaining: launchesPerMinute - 1 })
-        .onConflictDoUpdate({
-          target: window.tenant,
-          set: {
-            minute: sql`max(${window.minute}, excluded.minute)`,
-            remaining: sql`iif(excluded.minute > ${window.minute}, excluded.remaining, min(${window.remaining} - 1, excluded.remaining))`,
-          },
-        }),
-      ...opening.map((body, chunk) =>
-        db.insert(chunks).values({ flightId: id, part: PARTS.opening, chunk, body }),
-      ),
+    const [[object]] = (await runBatch(db, [
+      ...takeObject(plan),
+      ...(revision === undefined ? insertRow(row) : insertRowAt({ ...row, revision })),
+      ...countLaunch({ tenant, minute, remaining: launchesPerMinute - 1 }),
+      ...opening.flatMap((body, chunk) => insertOpening({ flightId: id, chunk, body })),
       ...(launchedBy && !capped && revision === undefined
         ? [failIfCapped(db, tenant, launchedBy.keyId)]
         : []),
       ...holdSources(db, logged),
       ...(lender ? sharePatches(db, lender, id, patches) : []),
-    ])
+    ])) as [[{ name: string }]]
     return object.name
   } catch (error) {
     if (violates(error, RESERVED_CHECK)) throw new UnseenCap()

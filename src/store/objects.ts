@@ -1,7 +1,8 @@
-import { and, eq, isNull, type SQL, sql } from 'drizzle-orm'
+import { and, eq, isNull, type Query, type SQL, sql } from 'drizzle-orm'
 import { randomHex } from '../util/hash.ts'
 import type { FlightRef } from '../util/ids.ts'
 import { type Db, isFlight, type Statement } from './db.ts'
+import { prebuilt } from './prebuilt.ts'
 import { flights, objects } from './schema.ts'
 
 // Which Durable Object flies which flight. Making an object is slow, and leaves a file behind, so a
@@ -10,15 +11,21 @@ import { flights, objects } from './schema.ts'
 /** For a query of `flights`: the name of an unfinished flight's object. */
 export const OBJECT_NAME: SQL<string> = sql`coalesce((select name from objects where flight_id = flights.id), flights.id)`
 
-/** For a launch's batch. Takes one of the tenant's free objects, or names a new one, and returns its name. */
-export function takeObject(db: Db, { tenant, id }: FlightRef): Statement {
+const take = prebuilt((db, { tenant, id, newName }: FlightRef & { newName: string }) => {
   const isFree = and(isNull(objects.flightId), eq(objects.tenant, tenant))
-  const name = sql`coalesce((select ${objects.name} from ${objects} where ${isFree} limit 1), ${`ob_${randomHex(16)}`})`
-  return db
-    .insert(objects)
-    .values({ name, tenant, flightId: id })
-    .onConflictDoUpdate({ target: objects.name, set: { flightId: id } })
-    .returning({ name: objects.name })
+  const name = sql`coalesce((select ${objects.name} from ${objects} where ${isFree} limit 1), ${newName})`
+  return [
+    db
+      .insert(objects)
+      .values({ name, tenant, flightId: id })
+      .onConflictDoUpdate({ target: objects.name, set: { flightId: id } })
+      .returning({ name: objects.name }),
+  ]
+})
+
+/** For a launch's batch. Takes one of the tenant's free objects, or names a new one, and returns its name. */
+export function takeObject({ tenant, id }: FlightRef): Query[] {
+  return take({ tenant, id, newName: `ob_${randomHex(16)}` })
 }
 
 /** Offers a flight's object to the next launch. A repeat does nothing, whoever has the object by then. */

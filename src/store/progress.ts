@@ -1,4 +1,4 @@
-import { and, eq, notExists, notInArray, type SQL, sql } from 'drizzle-orm'
+import { and, eq, notExists, notInArray, type Query, type SQLWrapper, sql } from 'drizzle-orm'
 import type { Flight, Wait } from '../contract/flight.ts'
 import { patchHashes } from '../contract/patch.ts'
 import type { PublicKey } from '../contract/receipt.ts'
@@ -10,6 +10,7 @@ import { type Db, isUnfinished, listOf, type Statement, whileUnfinished } from '
 import { freeObject } from './objects.ts'
 import { answersToLedger, saveOpenUsage } from './open-spend.ts'
 import { keepOnlyPatches } from './patches.ts'
+import { prebuilt, runBatch } from './prebuilt.ts'
 import { chunks, type FlightRow, flights, PARTS, receiptKeys, settings, waits } from './schema.ts'
 import { isSetting } from './settings.ts'
 import { addUsage } from './usage.ts'
@@ -18,10 +19,20 @@ import type { IndexedWait } from './waits.ts'
 // What a flight's object writes to D1. Each write is safe to repeat, and does nothing once the
 // flight has ended. Both read the tenant's webhooks on the way, since both may have news for them.
 
-/** A trial's flights are announced to nobody: there may be thousands, and none is a team's own work. */
-function isListener({ tenant, trial }: Flight): SQL {
-  return trial ? sql`false` : isSetting(tenant, 'webhook')
+/** Whose webhooks hear of a flight. A trial's are announced to nobody: there may be thousands, and none is a team's own work. */
+function audienceOf({ tenant, trial }: Flight): string {
+  return trial ? NO_TENANT : tenant
 }
+
+const NO_TENANT = ''
+
+function webhooksOf(db: Db, audience: string): Statement & SQLWrapper {
+  return db.select({ value: settings.value }).from(settings).where(isSetting(audience, 'webhook'))
+}
+
+const readWebhooks = prebuilt((db, { audience }: { audience: string }) => [
+  webhooksOf(db, audience),
+])
 
 interface Heard {
   webhooks: StoredWebhook[]
@@ -32,11 +43,14 @@ interface Heard {
 async function writeAndReadWebhooks(
   db: Db,
   flight: Flight,
-  statements: Statement[],
+  statements: (Statement | Query)[],
 ): Promise<Heard> {
-  const read = db.select({ value: settings.value }).from(settings).where(isListener(flight))
-  const [rows, ...results] = await db.batch([read, ...statements])
-  return { webhooks: rows.map(({ value }) => value as StoredWebhook), results }
+  const read = readWebhooks({ audience: audienceOf(flight) })
+  const [rows = [], ...results] = await runBatch<{ value_json: string }>(db, [
+    ...read,
+    ...statements,
+  ])
+  return { webhooks: rows.map((row) => JSON.parse(row.value_json)), results }
 }
 
 /** Makes D1 show this status, the usage so far and exactly the waits `open`. It already has those not in `added`. */
@@ -52,7 +66,7 @@ export async function saveWaits(
     from json_each(${JSON.stringify(added)}) where ${whileUnfinished(flight)}`
   const stillOpen = listOf(open.map((wait) => wait.id))
   const { webhooks, results } = await writeAndReadWebhooks(db, flight, [
-    db.select({ isCapped: answersToLedger(flight) }).from(sql`(select 1)`),
+    db.select({ isCapped: answersToLedger(flight).as('isCapped') }).from(sql`(select 1)`),
     saveOpenUsage(db, flight),
     db.delete(waits).where(and(eq(waits.flightId, id), notInArray(waits.id, stillOpen))),
     db
@@ -67,14 +81,28 @@ export async function saveWaits(
       .set({ status })
       .where(and(isUnfinished(flight), sql`${flights.status} != ${status}`)),
   ])
-  const [[{ isCapped }]] = results as [[{ isCapped: boolean }]]
-  return { webhooks, isCapped }
+  const [[{ isCapped }]] = results as [[{ isCapped: number }]]
+  return { webhooks, isCapped: isCapped === 1 }
 }
 
-function insertChunk(db: Db, ref: FlightRef, part: number, chunk: number, body: string): Statement {
+type Chunk = FlightRef & { part: number; chunk: number; body: string }
+
+const insertChunk = prebuilt((db, { part, chunk, body, ...ref }: Chunk) => {
   const row = sql`select ${ref.id}, ${part}, ${chunk}, ${body} where ${whileUnfinished(ref)}`
-  return db.insert(chunks).select(row).onConflictDoNothing()
-}
+  return [db.insert(chunks).select(row).onConflictDoNothing()]
+})
+
+const freeUnlessHeard = prebuilt((db, { id, audience }: { id: string; audience: string }) => [
+  freeObject(db, id, notExists(webhooksOf(db, audience))),
+])
+
+type Closing = Partial<FlightRow> & FlightRef & typeof receiptKeys.$inferInsert
+
+const close = prebuilt((db, { tenant, id, kid, jwk, ...columns }: Closing) => [
+  db.insert(receiptKeys).values({ kid, jwk }).onConflictDoNothing(),
+  db.delete(waits).where(eq(waits.flightId, id)),
+  db.update(flights).set(columns).where(isUnfinished({ tenant, id })),
+])
 
 /** What a flight's row takes from its end. */
 export function endingColumns(flight: Flight): Partial<FlightRow> {
@@ -99,27 +127,26 @@ export async function saveEnding(
   db: Db,
   { flight, events, jws, publicKey, mayFree }: Ending,
 ): Promise<StoredWebhook[]> {
-  const { id } = flight
-  const last: Statement[] = []
+  const { tenant, id } = flight
+  const last: (Statement | Query)[] = []
   let chunk = 0
   for (const body of events) {
-    const statement = insertChunk(db, flight, PARTS.events, chunk++, body)
-    if (body.length >= CHUNK_LENGTH - 1) await db.batch([statement])
-    else last.push(statement)
+    const insert = insertChunk({ tenant, id, part: PARTS.events, chunk: chunk++, body })
+    if (body.length >= CHUNK_LENGTH - 1) await runBatch(db, insert)
+    else last.push(...insert)
   }
   if (flight.nodes.some(({ actor }) => actor === 'agent' || actor === 'command')) {
     const holders = flight.nodes.flatMap((node) => [node, ...node.attempts])
     last.push(keepOnlyPatches(db, id, patchHashes([...holders, { patch: flight.startsFrom }])))
   }
-  const webhooks = db.select({ one: sql`1` }).from(settings).where(isListener(flight))
-  if (mayFree) last.push(freeObject(db, id, notExists(webhooks)))
+  if (mayFree) last.push(...freeUnlessHeard({ id, audience: audienceOf(flight) }))
   const heard = await writeAndReadWebhooks(db, flight, [
     ...last,
-    ...Array.from(toChunks([jws]), (body, at) => insertChunk(db, flight, PARTS.receipt, at, body)),
-    db.insert(receiptKeys).values({ kid: publicKey.kid, jwk: publicKey }).onConflictDoNothing(),
-    ...addUsage(db, flight),
-    db.delete(waits).where(eq(waits.flightId, id)),
-    db.update(flights).set(endingColumns(flight)).where(isUnfinished(flight)),
+    ...[...toChunks([jws])].flatMap((body, chunk) =>
+      insertChunk({ tenant, id, part: PARTS.receipt, chunk, body }),
+    ),
+    ...addUsage(flight),
+    ...close({ ...endingColumns(flight), tenant, id, kid: publicKey.kid, jwk: publicKey }),
   ])
   return heard.webhooks
 }

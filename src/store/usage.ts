@@ -1,4 +1,4 @@
-import { and, eq, getTableColumns, gte, lte, min, type SQL, sql } from 'drizzle-orm'
+import { and, eq, getTableColumns, gte, lte, min, type Query, type SQL, sql } from 'drizzle-orm'
 import type * as z from 'zod'
 import type { Page } from '../contract/fields.ts'
 import type { Flight } from '../contract/flight.ts'
@@ -12,7 +12,9 @@ import {
   type UsageQuery,
   type UsageRow,
 } from '../contract/usage.ts'
-import { type Db, type Statement, toPage, whileUnfinished } from './db.ts'
+import type { FlightRef } from '../util/ids.ts'
+import { type Db, toPage, whileUnfinished } from './db.ts'
+import { prebuilt } from './prebuilt.ts'
 import { openSpend, spend, USAGE_KEY, usage } from './schema.ts'
 import { TOTALS, type Total, usageLines } from './usage-lines.ts'
 
@@ -43,9 +45,8 @@ const ADD_TO_ROW = {
   set: forTotals((total) => sql.raw(`${usage[total].name} + excluded.${usage[total].name}`)),
 }
 
-/** Moves an ended flight from what is in the air to the totals. For the closing batch. */
-export function addUsage(db: Db, flight: Flight): Statement[] {
-  const lines = sql`json_each(${JSON.stringify(usageLines(flight))}) where ${whileUnfinished(flight)}`
+const addLines = prebuilt((db, { json, ...ref }: FlightRef & { json: string }) => {
+  const lines = sql`json_each(${json}) where ${whileUnfinished(ref)}`
   return [
     db
       .insert(usage)
@@ -60,8 +61,14 @@ export function addUsage(db: Db, flight: Flight): Statement[] {
         target: [spend.tenant, spend.month, spend.keyId],
         set: { spentUsd: sql`spent_usd + excluded.spent_usd` },
       }),
-    db.delete(openSpend).where(eq(openSpend.flightId, flight.id)),
+    db.delete(openSpend).where(eq(openSpend.flightId, ref.id)),
   ]
+})
+
+/** Moves an ended flight from what is in the air to the totals. For the closing batch. */
+export function addUsage(flight: Flight): Query[] {
+  const { tenant, id } = flight
+  return addLines({ tenant, id, json: JSON.stringify(usageLines(flight)) })
 }
 
 /** Stands in for the table in a query: its rows, and those of the tenant's flights in the air. */

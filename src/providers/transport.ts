@@ -21,13 +21,22 @@ export type Post = (body: object, signal: AbortSignal) => Promise<Response>
 
 const encoder = new TextEncoder()
 
+/** How many last bytes are sent one by one. A newer workerd asks for two pieces ahead, but each costs time. */
+const HELD_BACK = { whileAnswering: 1, inDoubt: 4 }
+
 /**
  * workerd has one error for a connection that was refused, which costs nothing, and for one that
- * broke after the request, which may be billed. It asks for a body's next piece only once it has
- * written the one before, so the last byte is held back to tell them apart.
+ * broke after the request, which may be billed. It asks for more of a body only as it writes it, so
+ * a request whose last byte it never asked for was not sent.
  */
-async function send(url: string, init: RequestInit, bytes: Uint8Array): Promise<Response> {
-  const unsent = [bytes.subarray(0, -1), bytes.slice(-1)]
+async function send(
+  url: string,
+  init: RequestInit,
+  bytes: Uint8Array,
+  heldBack: number,
+): Promise<Response> {
+  const last = Array.from(bytes.subarray(-heldBack), (byte) => Uint8Array.of(byte))
+  const unsent = [bytes.subarray(0, -heldBack), ...last]
   const source = {
     expectedLength: bytes.length,
     pull(controller: ReadableStreamDefaultController): void {
@@ -44,8 +53,7 @@ async function send(url: string, init: RequestInit, bytes: Uint8Array): Promise<
   }
   // Frees the bytes, which the runtime would keep for as long as the reply lasts.
   if (unsent.length === 0) (bytes.buffer as ArrayBuffer).transfer(0)
-  if (response.ok) return response
-  throw new Refused(response.status, response.headers, parseBody(await startOf(response)))
+  return response
 }
 
 /** An error's body may be of any size, or never end. */
@@ -78,6 +86,19 @@ export function poster(
     ...wireHeaders,
   })
   for (const [name, value] of Object.entries(own)) headers.set(name, value)
-  // As bytes, so that the JSON, at up to two bytes a character, is not held while the call lasts.
-  return (body, signal) => send(url, { headers, signal }, encoder.encode(JSON.stringify(body)))
+  let heldBack = HELD_BACK.inDoubt
+  async function answered(response: Response): Promise<Response> {
+    heldBack = HELD_BACK.whileAnswering
+    if (response.ok) return response
+    throw new Refused(response.status, response.headers, parseBody(await startOf(response)))
+  }
+  function failed(error: unknown): never {
+    heldBack = HELD_BACK.inDoubt
+    throw error
+  }
+  return (body, signal) => {
+    // As bytes, so that the JSON, at up to two bytes a character, is not held while the call lasts.
+    const bytes = encoder.encode(JSON.stringify(body))
+    return send(url, { headers, signal }, bytes, heldBack).then(answered, failed)
+  }
 }

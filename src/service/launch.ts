@@ -128,8 +128,7 @@ async function insert(
     // A write whose answer was lost has still launched the flight, and the caller must be told so.
     if (error instanceof Problem || !(await findFlight(deps.db, plan))) {
       // A write that D1 did not refuse outright may yet arrive.
-      if (fromMemory)
-        fromMemory.mayHaveLaunched = !(error instanceof Problem || violates(error, ''))
+      if (fromMemory) fromMemory.mayHaveLaunched = !(error instanceof Problem || violates(error))
       giveRoomBack()
       if (written) await discardBlobs(deps, [{ id: plan.id, key: written }])
       throw error

@@ -47,8 +47,8 @@ export function* jsonLists(values: Iterable<unknown>): Generator<string> {
   if (list) yield `${list}]`
 }
 
-/** Whether a write failed on the constraint or unique column of this name. */
-export function violates(error: unknown, name: string): boolean {
+/** Whether a write failed on a constraint or unique column: that of this name, or else any. */
+export function violates(error: unknown, name = ''): boolean {
   if (!(error instanceof Error)) return false
   if (error.cause) return violates(error.cause, name)
   return error.message.includes('constraint failed') && error.message.includes(name)

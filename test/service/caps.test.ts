@@ -26,6 +26,7 @@ async function save(client: FlightClient, nodes, ...arrows: string[]) {
 
 const gated = (client: FlightClient) =>
   save(client, [step('a'), person('lead', { required: false }), step('b')], 'a>lead', 'lead>b')
+const COUNCIL = { id: 'c', name: 'C', kind: 'council', synthesisStrategy: 'quorum', quorum: 2 }
 const YES = { vote: 'approve', reason: 'Go on.' } as const
 
 describe('a burst', () => {
@@ -221,14 +222,7 @@ test('a verdict that is in stands, though the cap cannot pay for the last voter'
   const { client } = await limitedKey(rig, { monthlyBudgetUsd: 0.05 })
   const { task, calls } = rig.scene(() => ({ ...FULL, ...approve() }))
   const nodes = [...'abc'].map((id) => step(id, { role: 'judge' }))
-  await client.createTopology({
-    id: 'c',
-    name: 'C',
-    kind: 'council',
-    synthesisStrategy: 'quorum',
-    quorum: 2,
-    nodes,
-  })
+  await client.createTopology({ ...COUNCIL, nodes })
   expect(await client.launch({ task, topologyId: 'c' }, WAIT)).toMatchObject({
     verdict: 'approved',
   })
@@ -244,14 +238,7 @@ describe('a voter that is no longer needed', () => {
       return { hold: model === 'c' ? hold : asked.opened }
     })
     const nodes = [...'abc'].map((id) => node(id, { role: 'judge' }))
-    await client.createTopology({
-      id: 'c',
-      name: 'C',
-      kind: 'council',
-      synthesisStrategy: 'quorum',
-      quorum: 2,
-      nodes,
-    })
+    await client.createTopology({ ...COUNCIL, nodes })
     const { id } = await client.launch({ task, topologyId: 'c' })
     const done = async () =>
       (await client.flight(id)).nodes.filter(({ status }) => status === 'done')

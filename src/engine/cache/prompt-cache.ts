@@ -33,7 +33,7 @@ export interface CachePlan {
   use?: CacheUse
   cache?: ModelRequest['cache']
   marks: Marks
-  /** Must be called when the request begins to answer, or ends.  */
+  /** Must be called when the request begins to answer, or ends. */
   report?(wasAnswered: boolean): void
 }
 

@@ -23,6 +23,8 @@ export class Batches {
   #pumped = 0
   #given = 0
   #hasEnded = false
+  /** Whether the last read filled its buffer, and so may have left bytes that have already waited. */
+  #isBehind = false
   /** What followed the last full block, if the body ended in good order. It spares a read. */
   #tail: Uint8Array | undefined
   #wake = (): void => {}
@@ -41,7 +43,7 @@ export class Batches {
 
   /** What has come since the last call, which it overwrites. Undefined at the end. */
   async next(): Promise<Uint8Array | undefined> {
-    if (!this.#hasEnded && this.#given >= this.#pumped) await this.#pause()
+    if (!this.#hasEnded && !this.#isBehind && this.#given >= this.#pumped) await this.#pause()
     const bytes =
       this.#tail && this.#given >= this.#pumped
         ? this.#tail.subarray(this.#given - this.#pumped)
@@ -76,6 +78,7 @@ export class Batches {
     const read = await this.#reader.read(this.#buffer ?? new Uint8Array(READ_BYTES))
     const bytes = read.value as Uint8Array
     this.#buffer = new Uint8Array(bytes.buffer)
+    this.#isBehind = bytes.length === READ_BYTES
     return bytes
   }
 

@@ -2,6 +2,7 @@ import { Problem } from '../contract/problem.ts'
 import type { Principal } from '../service/access.ts'
 import type { Deps } from '../service/deps.ts'
 import { CHECK_MS } from '../service/key-watcher.ts'
+import { type Pieces, piecesOf } from './pieces.ts'
 
 /** A request may make only so many calls. These last about a day, and a client then reconnects. */
 const MOST_WATCHES = 720
@@ -54,18 +55,17 @@ function framingOf({ headers }: Response): Framing | undefined {
 
 /** Passes a stream on until it ends, or until `ended` cuts it short. */
 function cutShort(
-  source: ReadableStream<Uint8Array>,
+  source: Pieces,
   { boundary, wrap }: Framing,
   ended: Promise<Problem>,
   stop: () => void,
 ): ReadableStream<Uint8Array> {
-  const reader = source.getReader()
   let isOpen = true
   let isAtBoundary = true
   const leave = (): void => {
     isOpen = false
     stop()
-    reader.cancel().catch(() => {})
+    source.cancel().catch(() => {})
   }
   return new ReadableStream({
     start: (controller) =>
@@ -78,7 +78,7 @@ function cutShort(
       }),
     pull: async (controller) => {
       // A source that breaks, as when its flight's object restarts, ends the stream like any drop.
-      const { value } = await reader.read().catch(() => ({ value: undefined }))
+      const value = await source.next().catch(() => undefined)
       if (!isOpen) return
       if (value) {
         isAtBoundary = decoder.decode(value.subarray(-boundary.length)) === boundary
@@ -108,7 +108,7 @@ export async function whileKeyWorks(
     const framing = framingOf(response)
     if (!response.body || !framing) return response
     isStreaming = true
-    return new Response(cutShort(response.body, framing, ended, stop), response)
+    return new Response(cutShort(piecesOf(response), framing, ended, stop), response)
   } finally {
     if (!isStreaming) stop()
   }

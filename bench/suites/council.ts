@@ -2,7 +2,6 @@ import { TASK } from '../engine/fly.ts'
 import { serve } from '../engine/serve.ts'
 import { council as councilOf, save } from '../engine/shapes.ts'
 import type { Suite } from '../harness/bench.ts'
-import { ALL_PEERS, compare } from '../harness/compare.ts'
 import { drawScripts, flyPaced } from '../harness/paced.ts'
 import { normal, uniform } from '../harness/random.ts'
 import { mean } from '../harness/stats.ts'
@@ -35,12 +34,10 @@ export const council: Suite = async (bench) => {
   }))
   const ideal = mean(trips.map(({ decidedAt }) => decidedAt))
 
-  const results = await compare(bench, engine, ALL_PEERS, async (contender) => ({
-    name: contender.name,
-    time: mean(await flyPaced(contender, { graph, task: TASK, trips }, 6)),
-  }))
+  const results = await flyPaced(bench, engine, { graph, task: TASK, trips }, 6)
+  const ours = results[0]?.time ?? Number.NaN
   return table(
     ['Engine', 'Mean time to verdict, ms', 'Over the deciding ballot', 'Our lead'],
-    results.map(({ name, time }) => [name, time, time / ideal, time / results[0].time]),
+    results.map(({ name, time }) => [name, time, time / ideal, time / ours]),
   )
 }

@@ -4,7 +4,7 @@ import { serve } from '../engine/serve.ts'
 import type { Suite } from '../harness/bench.ts'
 import { compare, STREAMING_PEERS } from '../harness/compare.ts'
 import { cpuMs } from '../harness/cpu.ts'
-import { median, percentile } from '../harness/stats.ts'
+import { mean, median, percentile } from '../harness/stats.ts'
 import { table } from '../harness/table.ts'
 import { prose } from '../mock/replies.ts'
 
@@ -37,24 +37,27 @@ export const paced: Suite = async (bench) => {
     const late = await lateness(engine, flights)
     lateRows.push([flights, median(late), percentile(late, 99), Math.max(...late)])
   }
-  const results = await compare(bench, engine, STREAMING_PEERS, async ({ name, pid, run }) => {
-    await run({ ...job, trips: trips(0), load: { count: 1, seconds: bench.size(10, 2) } })
-    const perFlight = async (count: number, concurrency: number): Promise<number> => {
-      const before = await cpuMs(pid)
-      await run({ ...job, trips: trips(PACE_MS), load: { count, concurrency } })
-      return ((await cpuMs(pid)) - before) / count
-    }
-    const busy = await perFlight(bench.size(2, 1) * AT_ONCE, AT_ONCE)
-    return { name, busy, alone: await perFlight(bench.size(3, 1), 1) }
+  const results = await compare(bench, engine, {
+    peers: STREAMING_PEERS,
+    warmUp: { ...job, trips: trips(0), load: { count: 1, seconds: bench.size(10, 2) } },
+    rounds: bench.size(5, 1),
+    async measure({ pid, run }) {
+      const perFlight = async (count: number): Promise<number> => {
+        const before = await cpuMs(pid)
+        await run({ ...job, trips: trips(PACE_MS), load: { count, concurrency: count } })
+        return ((await cpuMs(pid)) - before) / count
+      }
+      return { busy: await perFlight(AT_ONCE), alone: await perFlight(1) }
+    },
   })
   const [ours] = results
   const header = ['Engine', `CPU ms a flight, ${AT_ONCE} at once`, 'Our lead', 'Alone', 'Our lead']
-  const rows = results.map(({ name, busy, alone }) => [
+  const rows = results.map(({ name, rounds }) => [
     name,
-    busy,
-    busy / ours.busy,
-    alone,
-    alone / ours.alone,
+    ...(['busy', 'alone'] as const).flatMap((load) => {
+      const cpuOf = (all: typeof rounds): number => mean(all.map((round) => round[load]))
+      return [cpuOf(rounds), cpuOf(rounds) / cpuOf(ours.rounds)]
+    }),
   ])
   const lateHeader = ['Flights launched at once', 'Median ms late', 'p99', 'Most']
   return `${table(header, rows)}\n\n${table(lateHeader, lateRows)}`

@@ -2,7 +2,6 @@ import { TASK } from '../engine/fly.ts'
 import { serve } from '../engine/serve.ts'
 import { save, seatPerNode } from '../engine/shapes.ts'
 import type { Suite } from '../harness/bench.ts'
-import { ALL_PEERS, compare } from '../harness/compare.ts'
 import { criticalPath } from '../harness/graph.ts'
 import { drawScripts, flyPaced } from '../harness/paced.ts'
 import { uniform } from '../harness/random.ts'
@@ -22,9 +21,7 @@ export const path: Suite = async (bench) => {
     scripts.map((byNode) => criticalPath(graph, ({ id }) => byNode[id]?.wait ?? 0)),
   )
 
-  const rows = await compare(bench, engine, ALL_PEERS, async (contender) => {
-    const time = mean(await flyPaced(contender, { graph, task: TASK, trips }, 3))
-    return [contender.name, time, ideal, ratio(time / ideal)]
-  })
+  const results = await flyPaced(bench, engine, { graph, task: TASK, trips }, 3)
+  const rows = results.map(({ name, time }) => [name, time, ideal, ratio(time / ideal)])
   return table(['Engine', 'Mean flight, ms', 'Mean critical path, ms', 'Ratio'], rows)
 }

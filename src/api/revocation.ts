@@ -35,7 +35,7 @@ function watchKey(
   }
 }
 
-/** How a body that comes bit by bit reports an error, and how a chunk must end for one to follow. */
+/** How a body that comes bit by bit reports an error, and how it must end for one to follow. */
 interface Framing {
   boundary: string
   wrap(json: string): string
@@ -61,7 +61,8 @@ function cutShort(
   stop: () => void,
 ): ReadableStream<Uint8Array> {
   let isOpen = true
-  let isAtBoundary = true
+  // How all that was sent ends. A boundary may lie across two pieces.
+  let tail = boundary
   const leave = (): void => {
     isOpen = false
     stop()
@@ -72,7 +73,7 @@ function cutShort(
       void ended.then(({ code, message }) => {
         if (!isOpen) return
         leave()
-        if (isAtBoundary)
+        if (tail === boundary)
           controller.enqueue(encoder.encode(wrap(JSON.stringify({ error: { code, message } }))))
         controller.close()
       }),
@@ -81,7 +82,7 @@ function cutShort(
       const value = await source.next().catch(() => undefined)
       if (!isOpen) return
       if (value) {
-        isAtBoundary = decoder.decode(value.subarray(-boundary.length)) === boundary
+        tail = (tail + decoder.decode(value.subarray(-boundary.length))).slice(-boundary.length)
         controller.enqueue(value)
       } else {
         leave()

@@ -19,3 +19,22 @@ test('a padded answer ends as a JSON error when its key is revoked', async () =>
   expect(await response.json()).toMatchObject({ error: { code: 'unauthorized' } })
   expect(hasLeft).toBe(true)
 })
+
+const REVOKED =
+  'event: error\ndata: {"error":{"code":"unauthorized","message":"This key has been revoked, or has expired."}}\n\n'
+
+test.for([
+  { pieces: ['data: 1\n', '\n'], ending: REVOKED },
+  { pieces: ['data: 1\n\n', 'data: 2', '\n'], ending: '' },
+])('a revocation is told only after a whole event: $pieces', async ({ pieces, ending }) => {
+  const env = { KEYS: { getByName: () => ({ watch: async () => true }) } }
+  const body = new ReadableStream({
+    start(controller) {
+      for (const piece of pieces) controller.enqueue(new TextEncoder().encode(piece))
+    },
+  })
+  const headers = { 'content-type': 'text/event-stream' }
+  const answer = async () => new Response(body, { headers })
+  const response = await whileKeyWorks({ env }, { tenant: 't' }, 'Bearer key', answer)
+  expect(await response.text()).toBe(pieces.join('') + ending)
+})

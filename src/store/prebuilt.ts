@@ -17,17 +17,20 @@ function filled(param: unknown, values: Record<string, unknown>): unknown {
 }
 
 /**
- * `build` runs once, and gets a placeholder in place of each value. So it may put them into SQL and
- * do nothing else with them, and every call must name the same values. Undefined is written as null.
+ * `build` runs once for each set of names, and gets a placeholder in place of each value. So it may
+ * put them into SQL and do nothing else with them. Undefined is written as null.
  */
 export function prebuilt<Values extends object>(
   build: (db: Db, values: Values) => Statement[],
 ): (values: Values) => Query[] {
-  let queries: Query[] | undefined
+  const built = new Map<string, Query[]>()
   return (values) => {
+    const names = Object.keys(values)
+    let queries = built.get(names.join())
     if (!queries) {
-      const slots = Object.keys(values).map((name) => [name, new Placeholder(name)])
+      const slots = names.map((name) => [name, new Placeholder(name)])
       queries = build(connect({} as D1Database), Object.fromEntries(slots)).map(queryOf)
+      built.set(names.join(), queries)
     }
     return queries.map(({ sql, params }) => ({
       sql,

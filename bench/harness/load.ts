@@ -45,3 +45,20 @@ export async function typical<T>(
 ): Promise<number> {
   return median((await drive(load, action, (result) => assert.equal(result, expected))).each)
 }
+
+/**
+ * The median figure at a small size, at a large one, and their ratio. The sizes take turns, so that
+ * warm-up and any drift of the machine weigh on both alike.
+ */
+export async function smallAndLarge<Size>(
+  turns: number,
+  [small, large]: [Size, Size],
+  measure: (size: Size) => Promise<number>,
+): Promise<[small: number, large: number, ratio: number]> {
+  const [few, many]: [number[], number[]] = [[], []]
+  for (let turn = 0; turn < turns; turn++) {
+    few.push(await measure(small))
+    many.push(await measure(large))
+  }
+  return [median(few), median(many), median(many) / median(few)]
+}

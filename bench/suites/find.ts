@@ -3,9 +3,8 @@ import { DEFAULT_TENANT } from '../../src/contract/keys.ts'
 import { idAt } from '../../src/util/ids.ts'
 import { type Embedded, embed } from '../engine/embed.ts'
 import type { Bench, Suite } from '../harness/bench.ts'
-import { typical } from '../harness/load.ts'
+import { smallAndLarge, typical } from '../harness/load.ts'
 import { uniform } from '../harness/random.ts'
-import { median } from '../harness/stats.ts'
 import { type Cell, figure, table } from '../harness/table.ts'
 
 const WORDS_A_TASK = 80
@@ -88,21 +87,20 @@ const SEARCHES: [name: string, tenant: 'large' | 'small', query: FlightQuery, fo
 
 /** The same searches on two engines, one with a hundred times the flights of the other. */
 export const find: Suite = async (bench) => {
-  const engines = [await stock(bench, 1000), await stock(bench, bench.size(100_000, 10_000))]
+  const small = await stock(bench, 1000)
+  const large = await stock(bench, bench.size(100_000, 10_000))
   const rows: Cell[][] = []
   for (const [name, tenant, query, found] of SEARCHES) {
-    const times: number[][] = [[], []]
-    // Taking turns spreads warm-up and any drift of the machine over both.
-    for (let round = 0; round < bench.size(11, 3); round++) {
-      for (const [at, { clients }] of engines.entries()) {
-        const search = async (): Promise<number> =>
-          (await clients[tenant].flights(query)).items.length
-        times[at]?.push(await typical({ count: 10 }, search, found))
-      }
-    }
-    const [few, many] = times.map(median) as [number, number]
-    rows.push([name, few, many, many / few])
+    const times = await smallAndLarge(bench.size(11, 3), [small, large], ({ clients }) =>
+      typical(
+        { count: 10 },
+        async () => (await clients[tenant].flights(query)).items.length,
+        found,
+      ),
+    )
+    rows.push([name, ...times])
   }
+  const engines = [small, large]
   const sizes = engines.map(({ count }) => `${figure(count)} flights`)
   const ofIndex = ['Sweeps to index them', 'Bytes a flight'].map((name, at) => [
     name,

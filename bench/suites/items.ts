@@ -7,6 +7,7 @@ import { resultOf, TASK, TO_THE_END } from '../engine/fly.ts'
 import { serve } from '../engine/serve.ts'
 import { deep, mapped } from '../engine/shapes.ts'
 import type { Suite } from '../harness/bench.ts'
+import { smallAndLarge } from '../harness/load.ts'
 import { median } from '../harness/stats.ts'
 import { type Cell, table } from '../harness/table.ts'
 
@@ -49,14 +50,13 @@ export const items: Suite = async (bench) => {
     const [short, long] = [await listOf(FEW), await listOf(LIMITS.items)]
     await msPerNode(engine, long, undefined)
     for (const budgetUsd of [undefined, AMPLE_USD]) {
-      const [few, many]: [number[], number[]] = [[], []]
-      // The sizes take turns, so that other work on the machine weighs on both alike.
-      for (let turn = 0; turn < bench.size(3, 1); turn++) {
-        for (let run = 0; run < 9; run++) few.push(await msPerNode(engine, short, budgetUsd))
-        many.push(await msPerNode(engine, long, budgetUsd))
-      }
-      const [small, large] = [median(few), median(many)]
-      rows.push([budgetUsd ? `${name}, under a budget` : name, small, large, large / small])
+      const times = await smallAndLarge(bench.size(3, 1), [short, long], async (list) => {
+        const each: number[] = []
+        while (each.length < (list === short ? 9 : 1))
+          each.push(await msPerNode(engine, list, budgetUsd))
+        return median(each)
+      })
+      rows.push([budgetUsd ? `${name}, under a budget` : name, ...times])
     }
   }
   const sizes = [FEW, LIMITS.items].map((count) => count.toLocaleString('en-US'))

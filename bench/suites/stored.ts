@@ -3,9 +3,8 @@ import { type Embedded, embed } from '../engine/embed.ts'
 import { resultOf, TASK, TO_THE_END } from '../engine/fly.ts'
 import { dayAt, FLIGHTS_A_DAY, fillHistory } from '../engine/history.ts'
 import type { Bench, Suite } from '../harness/bench.ts'
-import { typical } from '../harness/load.ts'
+import { smallAndLarge, typical } from '../harness/load.ts'
 import { uniform } from '../harness/random.ts'
-import { median } from '../harness/stats.ts'
 import { type Cell, figure, table } from '../harness/table.ts'
 import { prose } from '../mock/replies.ts'
 
@@ -54,12 +53,7 @@ export const stored: Suite = async (bench) => {
   for (const [name, request] of Object.entries(REQUESTS)) {
     const time = (engine: Stocked): Promise<number> =>
       typical({ count: 10 }, () => request(engine), true)
-    // Taking turns spreads warm-up and any drift of the machine over both.
-    const rounds: [number, number][] = []
-    while (rounds.length < bench.size(11, 3)) rounds.push([await time(small), await time(large)])
-    const few = median(rounds.map(([time]) => time))
-    const many = median(rounds.map(([, time]) => time))
-    rows.push([name, few, many, many / few])
+    rows.push([name, ...(await smallAndLarge(bench.size(11, 3), [small, large], time))])
   }
   return table(
     [

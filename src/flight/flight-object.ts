@@ -56,6 +56,8 @@ export class FlightObject extends DurableObject<Env> {
   /** The flight that ended last, and those of its keys that are still stored. */
   #last: { id: string; keys: string[] } | undefined
   readonly #justEnded = new LRUCache<string, true>({ max: 1000 })
+  /** Flights that were sent to another object. A caller may still come here for one, by the old name. */
+  readonly #movedAway = new Set<string>()
   #unfreed = this.ctx.storage.kv.get<string>(UNFREED)
   #armedAt: number | undefined
   #tidyTimer: ReturnType<typeof setTimeout> | undefined
@@ -186,6 +188,7 @@ export class FlightObject extends DurableObject<Env> {
     const current = await this.#resume(ref)
     if (current?.journal.plan.id === ref.id) return current
     if (this.#justEnded.has(ref.id)) return undefined
+    if (this.#movedAway.has(ref.id)) return this.#moveAway(ref)
     if (current) await this.#makeWay(current, ref)
     if (this.#session) return undefined
     admitWaking(this.env.CAPACITY, ref)
@@ -208,11 +211,16 @@ export class FlightObject extends DurableObject<Env> {
       await sync.settled()
     }
     if (!this.#session || !(await findObject(this.#stores.db, other))) return
-    // Two unfinished flights have one object if D1 was restored from a backup. An ended one is about
-    // to leave: if the other were moved, a caller that has this object's name would start it here too.
-    if (!isOver(journal.flight)) await retireObject(this.#stores.db, other.id)
-    // The caller asks again.
-    throw new Error('The object is busy with another flight.')
+    // Two unfinished flights have one object if D1 was restored from a backup. An ended one is about to leave.
+    if (isOver(journal.flight)) throw new Error('The object is busy with another flight.')
+    await this.#moveAway(other)
+  }
+
+  /** Throws, so that the caller looks the flight's object up again. */
+  async #moveAway({ id }: FlightRef): Promise<never> {
+    this.#movedAway.add(id)
+    await retireObject(this.#stores.db, id)
+    throw new Error('The flight has moved to another object.')
   }
 
   #begin(journal: Journal): Session {

@@ -133,6 +133,34 @@ test('a launch still flies if a restored database gives it an object that is in 
   expect(calls).toHaveLength(1)
 })
 
+test('a flight that is moved flies once, though the one in its way ends meanwhile', async () => {
+  const { client } = await tenant('moved')
+  let finish = () => {}
+  const first = rig.scene(() => new Promise((resolve) => (finish = () => resolve({}))))
+  const { id: inTheWay } = await client.launch({ task: first.task })
+  await expect.poll(() => first.calls).toHaveLength(1)
+  await rig.engine.sql('update objects set flight_id = null where flight_id = ?', inTheWay)
+  const before = struck()
+  await rig.engine.failD1({ match: 'delete from "objects"', times: 1, how: 'pause' })
+  const { task, calls } = rig.scene(async () => void (await sleep(1000)))
+  const launching = client.launch({ task }, { wait: 50 })
+  await expect.poll(struck).toBe(before + 1)
+  // A second caller is given the old object's name, and waits there behind the move.
+  const [{ id }] = await rig.engine.sql(
+    'select flight_id as id from objects where tenant = ?',
+    'moved',
+  )
+  const reading = client.flight(id, { wait: 50 })
+  await sleep(500)
+  finish()
+  const ended = () => rig.engine.sql('select status from flights where id = ?', inTheWay)
+  await expect.poll(ended).toEqual([{ status: 'landed' }])
+  await sleep(500)
+  await rig.engine.clearFaults()
+  expect([(await launching).status, (await reading).status]).toEqual(['landed', 'landed'])
+  expect(calls).toHaveLength(1)
+})
+
 test('the sweep finds the objects of its flights with no query for each', async () => {
   const { client } = await tenant('swept')
   const { task, calls } = rig.scene(() => ({ hold: FOREVER }))

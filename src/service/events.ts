@@ -4,7 +4,7 @@ import { SSE_HEADERS, sseFrame } from '../flight/sse.ts'
 import type { FlightRef } from '../util/ids.ts'
 import { allow, notFound, type Principal } from './access.ts'
 import type { Deps } from './deps.ts'
-import { objectOf } from './objects.ts'
+import { callObject } from './objects.ts'
 import { storedEvents } from './stored.ts'
 import { streamOf } from './stream.ts'
 
@@ -32,8 +32,12 @@ export async function eventsOf(
 ): Promise<Response> {
   const { at = '', opening } = launch?.handover ?? {}
   const query = new URLSearchParams({ ...ref, after: `${after}`, at: `${at}` })
-  const object = await objectOf(deps, ref, launch?.name)
-  const live = await object?.fetch(`https://flight/?${query}`, { method: 'POST', body: opening })
+  const live = await callObject(
+    deps,
+    ref,
+    (object) => object.fetch(`https://flight/?${query}`, { method: 'POST', body: opening }),
+    launch?.name,
+  )
   return live && live.status !== 410 ? live : replay(deps, ref, after)
 }
 

@@ -23,40 +23,39 @@ type Stub = Pick<
 > &
   Fetcher
 
-/** `name` is that of the flight's object, if it has just been read. Undefined once the flight has ended. */
-export async function objectOf(
+/**
+ * Calls a flight's object, again if it was restarted under the call or the flight has moved. That is
+ * safe, since the object itself refuses a second decision, lease or result. `name` is the object's, if
+ * it has just been read. Undefined once the flight has ended.
+ */
+export async function callObject<T>(
   { env, db }: Deps,
   ref: FlightRef,
+  call: (object: Stub) => Promise<T>,
   name?: string,
-): Promise<Stub | undefined> {
-  const found = name ?? (await findObject(db, ref))
-  return found ? (env.FLIGHTS.getByName(found) as unknown as Stub) : undefined
+): Promise<T | undefined> {
+  for (let tries = 1; ; tries++) {
+    const found = (tries === 1 && name) || (await findObject(db, ref))
+    if (!found) return undefined
+    try {
+      return await call(env.FLIGHTS.getByName(found) as unknown as Stub)
+    } catch (error) {
+      if (tries === TRIES || (error as { overloaded?: boolean }).overloaded) throw error
+    }
+  }
 }
 
-/**
- * Calls a flight's object, again if it was restarted under the call. That is safe, since the
- * object itself refuses a second decision, lease or result.
- */
+/** As `callObject`, but it unwraps the answer, and throws a refusal. */
 export async function ask<T>(
   deps: Deps,
   ref: FlightRef,
   call: (object: Stub) => Promise<Answer<T>>,
   name?: string,
 ): Promise<T | typeof CLOSED> {
-  for (let tries = 1; ; tries++) {
-    const object = await objectOf(deps, ref, tries === 1 ? name : undefined)
-    if (!object) return CLOSED
-    let answer: Answer<T>
-    try {
-      answer = await call(object)
-    } catch (error) {
-      if (tries < TRIES && !(error as { overloaded?: boolean }).overloaded) continue
-      throw error
-    }
-    if ('problem' in answer) {
-      const { code, detail, errors } = answer.problem
-      throw new Problem(code, detail, errors, answer.retryAfterSeconds)
-    }
-    return 'value' in answer ? answer.value : CLOSED
+  const answer = await callObject(deps, ref, call, name)
+  if (answer && 'problem' in answer) {
+    const { code, detail, errors } = answer.problem
+    throw new Problem(code, detail, errors, answer.retryAfterSeconds)
   }
+  return answer && 'value' in answer ? answer.value : CLOSED
 }

@@ -5,7 +5,7 @@ import pLimit from 'p-limit'
 import { expect, test } from 'vitest'
 import { verifyReceipt } from '../../src/client/index.ts'
 import { evidenceOf } from '../support/evidence.ts'
-import { FOREVER } from '../support/provider.ts'
+import { FOREVER, latch } from '../support/provider.ts'
 import { edges, node, person, useRig } from '../support/rig.ts'
 
 const rig = useRig()
@@ -14,9 +14,9 @@ const CLOSING = 'insert into "usage"'
 
 /** A client of a tenant of its own, whose objects no other test has used. */
 async function tenant(name: string) {
-  const { client } = await rig.engine.key('admin', name, name)
+  const { client, key } = await rig.engine.key('admin', name, name)
   const objects = () => rig.engine.sql('select name, flight_id from objects where tenant = ?', name)
-  return { client, objects }
+  return { client, key, objects }
 }
 
 const struck = () => rig.engine.logs.filter((line) => line.includes('fault.struck')).length
@@ -133,10 +133,23 @@ test('a launch still flies if a restored database gives it an object that is in 
   expect(calls).toHaveLength(1)
 })
 
+test('a launch that answers with its events is moved too', async () => {
+  const { client, key } = await tenant('streamed')
+  const first = rig.scene(() => ({ hold: FOREVER }))
+  const { id } = await client.launch({ task: first.task })
+  await expect.poll(() => first.calls).toHaveLength(1)
+  await rig.engine.sql('update objects set flight_id = null where flight_id = ?', id)
+  const { task, calls } = rig.scene()
+  const headers = { accept: 'text/event-stream' }
+  const { text } = await rig.engine.request('POST', '/v1/flights', { body: { task }, key, headers })
+  expect(text).toMatch(/"flight\.ended".*"landed"/)
+  expect(calls).toHaveLength(1)
+})
+
 test('a flight that is moved flies once, though the one in its way ends meanwhile', async () => {
   const { client } = await tenant('moved')
-  let finish = () => {}
-  const first = rig.scene(() => new Promise((resolve) => (finish = () => resolve({}))))
+  const finish = latch()
+  const first = rig.scene(() => ({ hold: finish.opened }))
   const { id: inTheWay } = await client.launch({ task: first.task })
   await expect.poll(() => first.calls).toHaveLength(1)
   await rig.engine.sql('update objects set flight_id = null where flight_id = ?', inTheWay)
@@ -152,7 +165,7 @@ test('a flight that is moved flies once, though the one in its way ends meanwhil
   )
   const reading = client.flight(id, { wait: 50 })
   await sleep(500)
-  finish()
+  finish.open()
   const ended = () => rig.engine.sql('select status from flights where id = ?', inTheWay)
   await expect.poll(ended).toEqual([{ status: 'landed' }])
   await sleep(500)

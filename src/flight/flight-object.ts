@@ -41,6 +41,9 @@ const TIDY_MS = 1000
 /** Holds the id of an ended flight for as long as D1 still counts this object as that flight's. */
 const UNFREED = 'unfreed'
 
+/** Holds the ids of the flights that were sent to another object. A caller may still come here for one. */
+const MOVED = 'moved'
+
 /**
  * Flies one flight at a time. It is only wiring: any call wakes the flight from its journal, or, if
  * there is none and D1 says that the flight is unfinished, starts it. Once D1 has the ending, it
@@ -56,8 +59,7 @@ export class FlightObject extends DurableObject<Env> {
   /** The flight that ended last, and those of its keys that are still stored. */
   #last: { id: string; keys: string[] } | undefined
   readonly #justEnded = new LRUCache<string, true>({ max: 1000 })
-  /** Flights that were sent to another object. A caller may still come here for one, by the old name. */
-  readonly #movedAway = new Set<string>()
+  readonly #movedAway = new Set(this.ctx.storage.kv.get<string[]>(MOVED))
   #unfreed = this.ctx.storage.kv.get<string>(UNFREED)
   #armedAt: number | undefined
   #tidyTimer: ReturnType<typeof setTimeout> | undefined
@@ -218,7 +220,7 @@ export class FlightObject extends DurableObject<Env> {
 
   /** Throws, so that the caller looks the flight's object up again. */
   async #moveAway({ id }: FlightRef): Promise<never> {
-    this.#movedAway.add(id)
+    this.ctx.storage.kv.put(MOVED, [...this.#movedAway.add(id)])
     await retireObject(this.#stores.db, id)
     throw new Error('The flight has moved to another object.')
   }
@@ -302,7 +304,15 @@ export class FlightObject extends DurableObject<Env> {
     }
     this.#armedAt = undefined
     this.#last = undefined
-    void this.ctx.storage.deleteAll()
+    this.#empty()
+  }
+
+  /** Keeps only which flights have moved: an object that forgot one would start it a second time. */
+  #empty(): void {
+    const { storage } = this.ctx
+    if (this.#movedAway.size === 0) return void storage.deleteAll()
+    for (const [key] of [...storage.kv.list()]) if (key !== MOVED) storage.kv.delete(key)
+    void storage.deleteAlarm()
   }
 
   #arm(time: number): void {

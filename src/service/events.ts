@@ -28,14 +28,16 @@ export async function eventsOf(
   deps: Deps,
   ref: FlightRef,
   after: number,
-  launch?: { name: string | undefined; handover: Handover | undefined },
+  launch?: { name: string | undefined; takeHandover(): Handover | undefined },
 ): Promise<Response> {
-  const { at = '', opening } = launch?.handover ?? {}
-  const query = new URLSearchParams({ ...ref, after: `${after}`, at: `${at}` })
   const live = await callObject(
     deps,
     ref,
-    (object) => object.fetch(`https://flight/?${query}`, { method: 'POST', body: opening }),
+    (object) => {
+      const { at = '', opening } = launch?.takeHandover() ?? {}
+      const query = new URLSearchParams({ ...ref, after: `${after}`, at: `${at}` })
+      return object.fetch(`https://flight/?${query}`, { method: 'POST', body: opening })
+    },
     launch?.name,
   )
   return live && live.status !== 410 ? live : replay(deps, ref, after)

@@ -7,7 +7,9 @@ import { checkBudget, estimate } from '../engine/estimate.ts'
 import { checkPromptsFit } from '../engine/prompt-fit.ts'
 import { admitLaunch } from '../flight/capacity.ts'
 import { type FlightJson, serializeFlight } from '../flight/flight-json.ts'
+import type { Handover } from '../flight/flight-object.ts'
 import { signerOf } from '../flight/signing.ts'
+import { SSE_HEADERS, sseFrame } from '../flight/sse.ts'
 import { planLine, toChunks } from '../flight-log/chunks.ts'
 import { opening } from '../flight-log/opening.ts'
 import { log, logError } from '../logger.ts'
@@ -39,25 +41,42 @@ export interface Launched {
 function started(deps: Deps, plan: Plan, [first, second]: string[], name?: string): Launched {
   const ref: FlightRef = { tenant: plan.tenant, id: plan.id }
   // Only this is kept while the caller waits, and not the plan with its sources.
-  const unstarted = opening(plan).flight
+  const firstEvent = opening(plan)
   // Not now: if D1 was slow to answer, another caller may since have started the flight.
   const at = Date.parse(plan.createdAt)
   // A large opening is not sent along: the object reads it from D1, a few chunks at a time.
   const unsent = first && !second ? [{ opening: first, at }] : []
+  // Sent only once: by a second try the flight may have run and gone, and only D1 can say.
+  const takeHandover = (): Handover | undefined => unsent.pop()
+  // The sweep will start it, so an error for the caller would say that nothing is being spent.
+  const logFailure = (error: unknown): void =>
+    logError('flight.start_failed', error, { flightId: ref.id })
   return {
     id: plan.id,
     view: async (query) => {
       try {
-        // Sent only once: by a second try the flight may have run and gone, and only D1 can say.
-        const flight = await ask(deps, ref, (object) => object.view(ref, query, unsent.pop()), name)
+        const flight = await ask(
+          deps,
+          ref,
+          (object) => object.view(ref, query, takeHandover()),
+          name,
+        )
         return await orStored(deps, ref, flight, query.brief)
       } catch (error) {
-        // The sweep will start it, so an error here would tell the caller that nothing is being spent.
-        logError('flight.start_failed', error, { flightId: ref.id })
-        return serializeFlight(unstarted, 0)
+        logFailure(error)
+        return serializeFlight(firstEvent.flight, 0)
       }
     },
-    events: () => eventsOf(deps, ref, 0, { name, handover: unsent.pop() }),
+    events: async () => {
+      try {
+        const response = await eventsOf(deps, ref, 0, { name, takeHandover })
+        if (!response.ok) throw new Error(await response.text())
+        return response
+      } catch (error) {
+        logFailure(error)
+        return new Response(sseFrame(firstEvent), { headers: SSE_HEADERS })
+      }
+    },
   }
 }
 

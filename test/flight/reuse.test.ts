@@ -21,6 +21,28 @@ async function tenant(name: string) {
 
 const struck = () => rig.engine.logs.filter((line) => line.includes('fault.struck')).length
 
+const STREAMED = { accept: 'text/event-stream' }
+
+async function untilLanded(id: string) {
+  const rows = () => rig.engine.sql('select status from flights where id = ?', id)
+  await expect.poll(rows).toEqual([{ status: 'landed' }])
+}
+
+/** A tenant whose one object is flying, but is free by D1, as after a restore. */
+async function restoredTenant(name: string) {
+  const made = await tenant(name)
+  const finish = latch()
+  const { task, calls } = rig.scene(() => ({ hold: finish.opened }))
+  const { id } = await made.client.launch({ task })
+  await expect.poll(() => calls).toHaveLength(1)
+  await rig.engine.sql('update objects set flight_id = null where flight_id = ?', id)
+  async function clearTheWay() {
+    finish.open()
+    await untilLanded(id)
+  }
+  return { ...made, clearTheWay }
+}
+
 test('ended flights leave no more files than there were flights in the air', async () => {
   const { client, objects } = await tenant('busy')
   const folder = join(rig.engine.dir, 'do', 'flight-engine-FlightObject')
@@ -134,43 +156,108 @@ test('a launch still flies if a restored database gives it an object that is in 
 })
 
 test('a launch that answers with its events is moved too', async () => {
-  const { client, key } = await tenant('streamed')
-  const first = rig.scene(() => ({ hold: FOREVER }))
-  const { id } = await client.launch({ task: first.task })
-  await expect.poll(() => first.calls).toHaveLength(1)
-  await rig.engine.sql('update objects set flight_id = null where flight_id = ?', id)
+  const { key } = await restoredTenant('streamed')
   const { task, calls } = rig.scene()
-  const headers = { accept: 'text/event-stream' }
-  const { text } = await rig.engine.request('POST', '/v1/flights', { body: { task }, key, headers })
+  const { text } = await rig.engine.request('POST', '/v1/flights', {
+    body: { task },
+    key,
+    headers: STREAMED,
+  })
   expect(text).toMatch(/"flight\.ended".*"landed"/)
   expect(calls).toHaveLength(1)
 })
 
 test('a flight that is moved flies once, though the one in its way ends meanwhile', async () => {
-  const { client } = await tenant('moved')
-  const finish = latch()
-  const first = rig.scene(() => ({ hold: finish.opened }))
-  const { id: inTheWay } = await client.launch({ task: first.task })
-  await expect.poll(() => first.calls).toHaveLength(1)
-  await rig.engine.sql('update objects set flight_id = null where flight_id = ?', inTheWay)
+  const { client, objects, clearTheWay } = await restoredTenant('moved')
   const before = struck()
   await rig.engine.failD1({ match: 'delete from "objects"', times: 1, how: 'pause' })
   const { task, calls } = rig.scene(async () => void (await sleep(1000)))
   const launching = client.launch({ task }, { wait: 50 })
   await expect.poll(struck).toBe(before + 1)
   // A second caller is given the old object's name, and waits there behind the move.
-  const [{ id }] = await rig.engine.sql(
-    'select flight_id as id from objects where tenant = ?',
-    'moved',
-  )
+  const [{ flight_id: id }] = await objects()
   const reading = client.flight(id, { wait: 50 })
   await sleep(500)
-  finish.open()
-  const ended = () => rig.engine.sql('select status from flights where id = ?', inTheWay)
-  await expect.poll(ended).toEqual([{ status: 'landed' }])
+  await clearTheWay()
   await sleep(500)
   await rig.engine.clearFaults()
   expect([(await launching).status, (await reading).status]).toEqual(['landed', 'landed'])
+  expect(calls).toHaveLength(1)
+})
+
+test('a flight that is moved flies once, though its old object has since been emptied and reset', async () => {
+  const { client, objects, clearTheWay } = await restoredTenant('forgetful')
+  const before = struck()
+  await rig.engine.failD1({ match: 'insert into "flights"', times: 1, how: 'pause-after' })
+  const finish = latch()
+  const { task, calls } = rig.scene(() => ({ hold: finish.opened }))
+  const launching = client.launch({ task }, { wait: 50 })
+  await expect.poll(struck).toBe(before + 1)
+  // A reader moves and starts the flight, while the launch still has the old name coming.
+  const [{ name, flight_id: id }] = await objects()
+  await client.flight(id)
+  await expect.poll(() => calls).toHaveLength(1)
+  await clearTheWay()
+  await expect.poll(() => rig.engine.inspect(name)).toMatchObject({ alarm: null })
+  await rig.engine.resetObject(name)
+  await rig.engine.clearFaults()
+  await sleep(1000)
+  finish.open()
+  expect((await launching).status).toBe('landed')
+  expect(calls).toHaveLength(1)
+  expect(await rig.engine.inspect(name)).toEqual({ keys: ['moved'], alarm: null })
+})
+
+test.each([
+  ['plain', {}],
+  ['streamed', STREAMED],
+])(
+  'a %s launch does not start on its second try a flight that has run and gone',
+  async (name, headers) => {
+    const { client, key, objects } = await restoredTenant(`retried-${name}`)
+    const before = struck()
+    await rig.engine.failD1({ match: 'delete from "objects"', times: 1, how: 'pause' })
+    const { task, calls } = rig.scene()
+    const launching = rig.engine.request('POST', '/v1/flights?wait=20', {
+      body: { task },
+      key,
+      headers,
+    })
+    await expect.poll(struck).toBe(before + 1)
+    const [{ flight_id: id }] = await objects()
+    // The second try reads that the flight is unfinished, and hears so only when it no longer is.
+    await rig.engine.failD1({ match: 'select "ended_at", coalesce', times: 1, how: 'pause-after' })
+    await rig.engine.clearFaults(1)
+    await expect.poll(struck).toBe(before + 2)
+    await client.flight(id, { wait: 50 })
+    await expect.poll(async () => (await rig.engine.inspect(id)).keys).toEqual([])
+    await rig.engine.resetObject(id)
+    await rig.engine.clearFaults()
+    expect((await launching).text).toContain('"status":"landed"')
+    expect(calls).toHaveLength(1)
+  },
+)
+
+test('a streamed launch that cannot reach its object still names the flight that will fly', async () => {
+  const { client, key } = await tenant('unreached')
+  const before = struck()
+  await rig.engine.failD1({ match: CLOSING, times: 1000, how: 'lost' })
+  await client.launch({ task: rig.scene().task })
+  await expect.poll(struck).toBeGreaterThan(before)
+  const { task, calls } = rig.scene()
+  const { status, text } = await rig.engine.request('POST', '/v1/flights', {
+    body: { task },
+    key,
+    headers: STREAMED,
+  })
+  await rig.engine.clearFaults()
+  expect(status).toBe(200)
+  const { id } = JSON.parse(text.split('data: ')[1]).flight
+  const events = `/v1/flights/${id}/events`
+  const rest = await rig.engine.request('GET', events, { key, headers: { 'last-event-id': '1' } })
+  expect(rest.text).toMatch(/^id: 2$.*"flight\.ended".*"landed"/ms)
+  const whole = await rig.engine.request('GET', events, { key })
+  expect(whole.text.slice(0, text.length)).toBe(text)
   expect(calls).toHaveLength(1)
 })
 

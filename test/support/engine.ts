@@ -93,6 +93,8 @@ export async function startEngine(options: EngineOptions = {}) {
       probe('inspect', { id }),
     /** Runs a flight's alarm now, to save waiting for it. */
     ringAlarm: (id: string) => probe('alarm', { id }),
+    /** Makes one object forget what it has in memory, as the platform may at any time. */
+    resetObject: (name: string) => probe('reset', { name }),
     failD1: (fault: Fault) => probe('fault', fault),
     failR2: (fault: Fault) => probe('fault', { ...fault, match: `R2 ${fault.match}` }),
     /** What has been run on D1 since the last start. */
@@ -100,7 +102,8 @@ export async function startEngine(options: EngineOptions = {}) {
     rowsRead: (): Promise<number> => probe('rowsRead', {}),
     /** The round trips since this was last called. */
     trips: (): Promise<string[]> => probe('trips', {}),
-    clearFaults: () => probe('clearFaults', {}),
+    /** Clears the first `count` faults that were set, or all of them. */
+    clearFaults: (count?: number) => probe('clearFaults', { count }),
     /** The keys in the bucket that hold `part`. */
     objects: (part = ''): Promise<string[]> => probe('objects', { part }),
     /** Replaces or deletes an object behind the engine's back, and gives the text that it had. */

@@ -60,6 +60,10 @@ export class FlightObject extends RealFlightObject {
   ringAlarm() {
     return this.alarm()
   }
+
+  reset() {
+    this.ctx.abort('reset')
+  }
 }
 
 for (const name of [
@@ -117,12 +121,17 @@ const PROBES = {
   alarm: async (env, { id }) => {
     for (const object of await objectsOf(env, id)) await object.ringAlarm()
   },
+  // The call fails, as does every call to an object that is reset.
+  reset: (env, { name }) =>
+    env.FLIGHTS.getByName(name)
+      .reset()
+      .catch(() => null),
   trialKeys: (env, { id }) => env.TRIALS.getByName(id).inspect(),
   fault: (_env, fault) => faults.push(fault),
   statements: () => [...statements],
   rowsRead: () => batched.rowsRead,
   trips: () => trips.splice(0),
-  clearFaults: () => faults.splice(0),
+  clearFaults: (_env, { count = Infinity }) => faults.splice(0, count),
   objects: async (env, { part }) => {
     const keys = []
     for (let page = { truncated: true }; page.truncated; ) {

@@ -1,12 +1,11 @@
 import { describe, expect, test } from 'vitest'
-import { listen } from '../support/listen.ts'
+import { refusingAddress } from '../support/listen.ts'
 import { type Answer, data, delta, status, stream } from '../support/raw-wires.ts'
 import { APIS, COUNT, repliesOn, useWires, VOTE } from './rig.ts'
 
 /** Flights on servers that turn a call away, cut its prompt, or did not begin its conversation. */
 
-const closed = await listen(() => {})
-closed.stop()
+const closed = await refusingAddress()
 
 const rig = useWires(() => ({
   bare: {},

@@ -1,14 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { afterAll, describe, expect, test } from 'vitest'
-import { listen } from '../support/listen.ts'
+import { refusingAddress } from '../support/listen.ts'
 import { FOREVER, latch, type Reply, startProvider } from '../support/provider.ts'
 import { edges, node, nodeOf, outcomes, useRig } from '../support/rig.ts'
 import { watch } from '../support/streams.ts'
 
 const provider = await startProvider()
 afterAll(() => provider.stop())
-const closed = await listen(() => {})
-closed.stop()
+const closed = await refusingAddress()
 
 const entry = (more = {}) => ({
   api: 'openai',

@@ -9,8 +9,6 @@ const rig = useRig()
 const LAUNCH = 'insert into "flights"'
 const CLOSING = 'insert into "usage"'
 
-const struck = () => rig.engine.logs.filter((line) => line.includes('fault.struck')).length
-
 /** Reads only D1, so that nothing here wakes a flight. */
 async function statusesUnder(label: string) {
   return (await rig.client.flights({ label })).items.map(({ status }) => status)
@@ -55,10 +53,10 @@ describe('when the process is killed', () => {
 
   test('between the launch and its start, the sweep starts the flight', async () => {
     const { task, calls } = rig.scene()
-    const before = struck()
+    const before = rig.engine.faultsStruck()
     await rig.engine.failD1({ match: LAUNCH, times: 1, how: 'hang-after' })
     const unanswered = rig.client.launch({ task, label: 'swept' }).catch(() => {})
-    await expect.poll(struck).toBe(before + 1)
+    await expect.poll(rig.engine.faultsStruck).toBe(before + 1)
     await rig.engine.restart()
     await unanswered
     expect([await statusesUnder('swept'), calls]).toEqual([['running'], []])
@@ -70,10 +68,10 @@ describe('when the process is killed', () => {
     'at the closing write (%s), the flight is filed once',
     async (how) => {
       const { task, calls } = rig.scene()
-      const before = struck()
+      const before = rig.engine.faultsStruck()
       await rig.engine.failD1({ match: CLOSING, times: 1, how })
       const { id } = await rig.client.launch({ task, label: how, project: how })
-      await expect.poll(struck).toBe(before + 1)
+      await expect.poll(rig.engine.faultsStruck).toBe(before + 1)
       // The fault is logged before the journal is on disk, and an event is only sent once it is.
       for await (const _ of rig.client.events(id));
       await rig.engine.restart()

@@ -19,14 +19,7 @@ async function tenant(name: string) {
   return { client, key, objects }
 }
 
-const struck = () => rig.engine.logs.filter((line) => line.includes('fault.struck')).length
-
 const STREAMED = { accept: 'text/event-stream' }
-
-async function untilLanded(id: string) {
-  const rows = () => rig.engine.sql('select status from flights where id = ?', id)
-  await expect.poll(rows).toEqual([{ status: 'landed' }])
-}
 
 /** A tenant whose one object is flying, but is free by D1, as after a restore. */
 async function restoredTenant(name: string) {
@@ -38,9 +31,20 @@ async function restoredTenant(name: string) {
   await rig.engine.sql('update objects set flight_id = null where flight_id = ?', id)
   async function clearTheWay() {
     finish.open()
-    await untilLanded(id)
+    const rows = () => rig.engine.sql('select status from flights where id = ?', id)
+    await expect.poll(rows).toEqual([{ status: 'landed' }])
   }
   return { ...made, clearTheWay }
+}
+
+/** A tenant whose one object is free by D1, but does not hear so until the faults are cleared. */
+async function unheardTenant(name: string) {
+  const made = await tenant(name)
+  const before = rig.engine.faultsStruck()
+  await rig.engine.failD1({ match: CLOSING, times: 1000, how: 'lost' })
+  await made.client.launch({ task: rig.scene().task })
+  await expect.poll(rig.engine.faultsStruck).toBeGreaterThan(before)
+  return made
 }
 
 test('ended flights leave no more files than there were flights in the air', async () => {
@@ -94,11 +98,11 @@ test.each(['lost', 'hang-after'] as const)(
   'the next flight may come before the object has heard that D1 took the ending (%s)',
   async (how) => {
     const { client, objects } = await tenant(how)
-    const before = struck()
+    const before = rig.engine.faultsStruck()
     await rig.engine.failD1({ match: CLOSING, times: 1, how })
     const [first, second] = [rig.scene(), rig.scene()]
     const { id } = await client.launch({ task: first.task })
-    await expect.poll(struck).toBe(before + 1)
+    await expect.poll(rig.engine.faultsStruck).toBe(before + 1)
     if (how === 'hang-after') await rig.engine.restart()
     const next = await client.launch({ task: second.task }, { wait: 50 })
     expect([next.status, (await client.flight(id)).status]).toEqual(['landed', 'landed'])
@@ -107,11 +111,7 @@ test.each(['lost', 'hang-after'] as const)(
 )
 
 test('a flight flies once, though D1 keeps its object from hearing that the one before has gone', async () => {
-  const { client, objects } = await tenant('unheard')
-  const before = struck()
-  await rig.engine.failD1({ match: CLOSING, times: 1000, how: 'lost' })
-  await client.launch({ task: rig.scene().task })
-  await expect.poll(struck).toBeGreaterThan(before)
+  const { client, objects } = await unheardTenant('unheard')
   // If the flight were moved to another object, this holds the move open for a second caller.
   await rig.engine.failD1({ match: 'delete from "objects"', times: 1, how: 'pause' })
   const { task, calls } = rig.scene(async () => void (await sleep(1000)))
@@ -129,11 +129,11 @@ test('a flight flies once, though D1 keeps its object from hearing that the one 
 
 test('a flight that has run and gone before D1 answers its launch is not flown again', async () => {
   const { client } = await tenant('overtaken')
-  const before = struck()
+  const before = rig.engine.faultsStruck()
   await rig.engine.failD1({ match: 'insert into "flights"', times: 1, how: 'pause-after' })
   const { task, calls } = rig.scene()
   const launching = client.launch({ task }, { wait: 50 })
-  await expect.poll(struck).toBe(before + 1)
+  await expect.poll(rig.engine.faultsStruck).toBe(before + 1)
   await client.usage()
   await expect.poll(async () => (await client.flights()).items[0].status).toBe('landed')
   // workerd closes an idle object after ten seconds, and it then remembers nothing.
@@ -169,11 +169,11 @@ test('a launch that answers with its events is moved too', async () => {
 
 test('a flight that is moved flies once, though the one in its way ends meanwhile', async () => {
   const { client, objects, clearTheWay } = await restoredTenant('moved')
-  const before = struck()
+  const before = rig.engine.faultsStruck()
   await rig.engine.failD1({ match: 'delete from "objects"', times: 1, how: 'pause' })
   const { task, calls } = rig.scene(async () => void (await sleep(1000)))
   const launching = client.launch({ task }, { wait: 50 })
-  await expect.poll(struck).toBe(before + 1)
+  await expect.poll(rig.engine.faultsStruck).toBe(before + 1)
   // A second caller is given the old object's name, and waits there behind the move.
   const [{ flight_id: id }] = await objects()
   const reading = client.flight(id, { wait: 50 })
@@ -187,12 +187,12 @@ test('a flight that is moved flies once, though the one in its way ends meanwhil
 
 test('a flight that is moved flies once, though its old object has since been emptied and reset', async () => {
   const { client, objects, clearTheWay } = await restoredTenant('forgetful')
-  const before = struck()
+  const before = rig.engine.faultsStruck()
   await rig.engine.failD1({ match: 'insert into "flights"', times: 1, how: 'pause-after' })
   const finish = latch()
   const { task, calls } = rig.scene(() => ({ hold: finish.opened }))
   const launching = client.launch({ task }, { wait: 50 })
-  await expect.poll(struck).toBe(before + 1)
+  await expect.poll(rig.engine.faultsStruck).toBe(before + 1)
   // A reader moves and starts the flight, while the launch still has the old name coming.
   const [{ name, flight_id: id }] = await objects()
   await client.flight(id)
@@ -215,7 +215,7 @@ test.each([
   'a %s launch does not start on its second try a flight that has run and gone',
   async (name, headers) => {
     const { client, key, objects } = await restoredTenant(`retried-${name}`)
-    const before = struck()
+    const before = rig.engine.faultsStruck()
     await rig.engine.failD1({ match: 'delete from "objects"', times: 1, how: 'pause' })
     const { task, calls } = rig.scene()
     const launching = rig.engine.request('POST', '/v1/flights?wait=20', {
@@ -223,12 +223,12 @@ test.each([
       key,
       headers,
     })
-    await expect.poll(struck).toBe(before + 1)
+    await expect.poll(rig.engine.faultsStruck).toBe(before + 1)
     const [{ flight_id: id }] = await objects()
     // The second try reads that the flight is unfinished, and hears so only when it no longer is.
     await rig.engine.failD1({ match: 'select "ended_at", coalesce', times: 1, how: 'pause-after' })
     await rig.engine.clearFaults(1)
-    await expect.poll(struck).toBe(before + 2)
+    await expect.poll(rig.engine.faultsStruck).toBe(before + 2)
     await client.flight(id, { wait: 50 })
     await expect.poll(async () => (await rig.engine.inspect(id)).keys).toEqual([])
     await rig.engine.resetObject(id)
@@ -239,11 +239,7 @@ test.each([
 )
 
 test('a streamed launch that cannot reach its object still names the flight that will fly', async () => {
-  const { client, key } = await tenant('unreached')
-  const before = struck()
-  await rig.engine.failD1({ match: CLOSING, times: 1000, how: 'lost' })
-  await client.launch({ task: rig.scene().task })
-  await expect.poll(struck).toBeGreaterThan(before)
+  const { key } = await unheardTenant('unreached')
   const { task, calls } = rig.scene()
   const { status, text } = await rig.engine.request('POST', '/v1/flights', {
     body: { task },

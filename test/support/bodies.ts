@@ -14,10 +14,9 @@ export function largeSources(count = 4, length = 60_000) {
 
 /** Does `start`, and resolves once a fault has struck, with what `start` gave still pending. */
 export async function untilStruck<T>(engine: Engine, start: () => Promise<T>) {
-  const struck = () => engine.logs.filter((line) => line.includes('fault.struck')).length
-  const before = struck()
+  const before = engine.faultsStruck()
   const outcome = start().catch((error) => error)
-  await expect.poll(struck).toBeGreaterThan(before)
+  await expect.poll(engine.faultsStruck).toBeGreaterThan(before)
   return { outcome }
 }
 

@@ -97,6 +97,8 @@ export async function startEngine(options: EngineOptions = {}) {
     resetObject: (name: string) => probe('reset', { name }),
     failD1: (fault: Fault) => probe('fault', fault),
     failR2: (fault: Fault) => probe('fault', { ...fault, match: `R2 ${fault.match}` }),
+    /** How many times a fault of `failD1` or `failR2` has struck. */
+    faultsStruck: () => logs.filter((line) => line.includes('fault.struck')).length,
     /** What has been run on D1 since the last start. */
     statements: (): Promise<[string, unknown[]][]> => probe('statements', {}),
     rowsRead: (): Promise<number> => probe('rowsRead', {}),

@@ -28,6 +28,5 @@ export async function refusingAddress() {
   await once(server.listen(0, '127.0.0.1'), 'listening')
   const holder = connect((server.address() as AddressInfo).port, '127.0.0.1')
   await once(holder, 'connect')
-  const host = `127.0.0.1:${holder.unref().localPort}`
-  return { host, url: `http://${host}` }
+  return { url: `http://127.0.0.1:${holder.unref().localPort}` }
 }

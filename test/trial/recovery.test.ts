@@ -109,11 +109,10 @@ it.each([
   const request = { tasks: sums(scene, 3), arms: solos('a', 'b'), concurrency: 1, budgetUsd: 1 }
   const start = (wait: number) =>
     rig.client.startTrial(request, { idempotencyKey: scene.task, wait })
-  const struck = () => rig.engine.logs.filter((line) => line.includes('fault.struck')).length
-  const before = struck()
+  const before = rig.engine.faultsStruck()
   await rig.engine.failD1({ match, how, times: 1 })
   start(0).catch(() => {})
-  await expect.poll(struck).toBe(before + 1)
+  await expect.poll(rig.engine.faultsStruck).toBe(before + 1)
   await restart()
   const trial = await start(60)
   expect(trial).toMatchObject({ tasks: { counted: 3 }, arms: [{ passed: 3 }, { passed: 3 }] })
